@@ -1,0 +1,1 @@
+"""The algorithm base class, the collector and the plugin registry."""

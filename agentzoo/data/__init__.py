@@ -1,0 +1,1 @@
+"""Plain data: spaces, requests, rollouts and random numbers."""

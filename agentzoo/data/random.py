@@ -1,0 +1,37 @@
+"""The private random generator that each algorithm draws from."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from agentzoo.system import require_memory
+
+
+def derive_seed(seed: int, purpose: str) -> int:
+    """An independent 63-bit seed for each use of a run's seed."""
+    words = np.random.SeedSequence([seed, *purpose.encode()]).generate_state(1, np.uint64)
+    return int(words[0]) >> 1
+
+
+class Random:
+    """Draws on the CPU, so that a seed gives the same numbers on every device."""
+
+    def __init__(self, seed: int, device: torch.device | str = "cpu") -> None:
+        self.generator = torch.Generator().manual_seed(seed)
+        self.device = torch.device(device)
+
+    def normal(self, *shape: int) -> Tensor:
+        # A population is held about four times over: noise, candidates and their copies.
+        size = 16.0 * torch.Size(shape).numel()
+        require_memory(size, "Drawing so many numbers", "Lower population or net_arch.")
+        return torch.randn(shape, generator=self.generator).to(self.device)
+
+    def uniform(self, *shape: int) -> Tensor:
+        return torch.rand(shape, generator=self.generator).to(self.device)
+
+    def integers(self, below: int, *shape: int) -> Tensor:
+        return torch.randint(below, shape, generator=self.generator).to(self.device)
+
+    def seeds(self, count: int) -> Tensor:
+        """Episode seeds, on the CPU. None of them is one that evaluation uses."""
+        return torch.randint(2**32, 2**63 - 1, (count,), generator=self.generator)

@@ -1,0 +1,1 @@
+"""Environment back ends that are stepped from Python."""

@@ -1,0 +1,83 @@
+"""The interface of a back end that Python steps, and the plainest one: envs in this process."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from agentzoo.data.spaces import Array, Spaces
+
+Env = gym.Env[Any, Any]
+
+
+class Lanes(ABC):
+    """A number of envs side by side. Results go into arrays with a row for each lane.
+
+    Copying them there is what protects a rollout from an env that reuses its own arrays.
+    """
+
+    seedable = True
+    """Whether `reset` obeys its seeds."""
+    lockstep = False
+    """Whether all the lanes move at every step, even those that were not asked to."""
+    infos: Sequence[dict[str, Any]] | None = None
+    """Each lane's latest `info`, if the back end has them."""
+
+    def __init__(self, spaces: Spaces, count: int) -> None:
+        self.spaces, self.count = spaces, count
+        self.observations = np.zeros((count, spaces.observations.size), np.float32)
+        self.next_observations = np.zeros_like(self.observations)
+        self.rewards = np.zeros(count)
+        self.terminated = np.zeros(count, bool)
+        self.truncated = np.zeros(count, bool)
+
+    @abstractmethod
+    def reset(self, lanes: Array, seeds: list[int]) -> None:
+        """Begin new episodes on `lanes`, and fill their `observations`."""
+
+    def follow_on(self, lanes: Array, seeds: list[int]) -> None:
+        """Like `reset`, for lanes whose episodes have just ended while the others go on."""
+        self.reset(lanes, seeds)
+
+    @abstractmethod
+    def step(self, lanes: Array, actions: Array) -> Array | None:
+        """Apply `actions[i]` to `lanes[i]`; fill `next_observations`, `rewards` and the flags.
+
+        If some of the lanes spent the step on a reset, give a mask of those that did not.
+        """
+
+    def close(self) -> None:  # noqa: B027
+        """Release whatever this back end created."""
+
+
+class LocalLanes(Lanes):
+    """Gymnasium envs, stepped one after another."""
+
+    def __init__(self, spaces: Spaces, envs: list[Env], owned: bool) -> None:
+        super().__init__(spaces, len(envs))
+        self.envs, self.owned = envs, owned
+        self.infos = self._infos = [dict[str, Any]() for _ in envs]
+        self._encode = None if spaces.observations.is_vector else spaces.observations.encode
+
+    def reset(self, lanes: Array, seeds: list[int]) -> None:
+        for lane, seed in zip(lanes.tolist(), seeds, strict=True):
+            observation, _ = self.envs[lane].reset(seed=seed)
+            self.observations[lane] = self._encode(observation) if self._encode else observation
+
+    def step(self, lanes: Array, actions: Array) -> None:
+        # This loop is most of what agentzoo adds to a fast env, so it avoids attribute look-ups.
+        envs, encode, infos, following = self.envs, self._encode, self._infos, self.next_observations
+        rewards, terminated, truncated = self.rewards, self.terminated, self.truncated
+        for lane, action in zip(lanes.tolist(), actions, strict=True):
+            observation, reward, terminated[lane], truncated[lane], infos[lane] = envs[lane].step(
+                action
+            )
+            following[lane] = encode(observation) if encode else observation
+            rewards[lane : lane + 1] = reward
+
+    def close(self) -> None:
+        if self.owned:
+            for env in self.envs:
+                env.close()

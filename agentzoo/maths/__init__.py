@@ -1,0 +1,1 @@
+"""Estimators and solvers, as pure functions of tensors."""

@@ -1,0 +1,1 @@
+"""The torch modules that algorithms share: policies, critics, optimisers and replay."""

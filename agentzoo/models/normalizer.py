@@ -1,0 +1,49 @@
+"""Running standardisation of observations."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from agentzoo.data.spaces import Array, Observations
+
+CLIP = 10.0
+
+
+class Normalizer(nn.Module):
+    """Standardises by every observation seen in training. Only the agent's loop updates it."""
+
+    sums: Tensor
+    """`[3, size]`: the count, sum and sum of squares of each column."""
+    affine: Tensor
+    """`[3, size]`: what is subtracted, what that is multiplied by, and where it is clipped."""
+
+    def __init__(self, observations: Observations, enabled: bool) -> None:
+        super().__init__()
+        self.columns = observations.continuous & enabled
+        self.enabled = bool(self.columns.any())
+        limits = np.where(self.columns, CLIP, np.finfo(np.float32).max)
+        affine = np.stack([np.zeros_like(limits), np.ones_like(limits), limits])
+        self.register_buffer("sums", torch.zeros(3, observations.size, dtype=torch.float64))
+        self.register_buffer("affine", torch.tensor(affine, dtype=torch.float32))
+
+    def forward(self, observations: Tensor) -> Tensor:
+        if not self.enabled:
+            return observations
+        mean, scale, limit = self.affine.unbind()
+        return ((observations - mean) * scale).clamp(-limit, limit)
+
+    def update(self, new_sums: Array) -> None:
+        """Take in more observations, given in the form of `sums`."""
+        # NumPy has a fraction of torch's overhead, and this runs once for every request.
+        sums, affine = self.sums.cpu(), self.affine.cpu()
+        totals, applied = sums.numpy(), affine.numpy()
+        totals += new_sums
+        mean, square = totals[1:] / totals[0]
+        variance = square - mean * mean
+        np.copyto(applied[0], mean, where=self.columns)
+        # A column that has not varied yet keeps its scale, instead of getting a huge one.
+        varied = self.columns & (variance > 1e-12 * square + 1e-30)
+        np.power(variance, -0.5, out=applied[1], where=varied)
+        if not self.sums.is_cpu:
+            self.sums.copy_(sums)
+            self.affine.copy_(affine)

@@ -1,0 +1,32 @@
+"""Slowly averaged copies of a policy or a critic."""
+
+import copy
+
+import torch
+from torch import Tensor, nn
+
+from agentzoo.models.critics import Critic
+from agentzoo.models.policy import Policy
+
+
+class Target(nn.Module):
+    """Called like the module that it trails. It shares that module's normaliser."""
+
+    def __init__(self, source: Policy | Critic) -> None:
+        super().__init__()
+        self.copy = copy.deepcopy(source, {id(source.normalizer): source.normalizer})
+        self.copy.requires_grad_(False)
+
+    @torch.no_grad()
+    def forward(self, *inputs: Tensor) -> Tensor:
+        outputs: Tensor = self.copy(*inputs)
+        return outputs
+
+    @torch.no_grad()
+    def follow(self, source: Policy | Critic, tau: float) -> None:
+        """Move a share `tau` of the way to `source`."""
+        for ours, theirs in zip(self.copy.parameters(), source.parameters(), strict=True):
+            ours.lerp_(theirs, tau)
+        for ours, theirs in zip(self.copy.buffers(), source.buffers(), strict=True):
+            if ours is not theirs and ours.is_floating_point():
+                ours.copy_(theirs)

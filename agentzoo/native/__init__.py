@@ -1,0 +1,1 @@
+"""Numba code: the compiled actor, the compiled tasks and the rollout kernel."""

@@ -1,0 +1,1 @@
+"""The agent: its loop, evaluation, checkpoints and configs."""

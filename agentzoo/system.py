@@ -1,0 +1,61 @@
+"""What agentzoo asks of the machine: cores, memory, a cache folder and safe writes."""
+
+import atexit
+import functools
+import os
+import shutil
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import platformdirs
+import psutil
+
+from agentzoo.errors import UsageError
+
+_TOTAL_MEMORY = psutil.virtual_memory().total
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def require_memory(size: float, what: str, remedy: str) -> None:
+    """Refuse an allocation of `size` bytes that the machine could never hold."""
+    if size > _TOTAL_MEMORY:
+        raise UsageError(
+            f"{what} would need {size / 2**30:,.1f} GiB, and this machine has "
+            f"{_TOTAL_MEMORY / 2**30:,.1f} GiB. {remedy}"
+        )
+
+
+@functools.cache
+def cache_folder() -> Path:
+    """Where compiled code is kept; a temporary folder if the usual one cannot be written."""
+    folder = Path(os.environ.get("AGENTZOO_CACHE") or platformdirs.user_cache_dir("agentzoo"))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        folder = Path(tempfile.mkdtemp(prefix="agentzoo-"))
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
+    """Write `path` so that a kill or a full disk leaves the old file or the new one, whole."""
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,68 @@
+"""Recognises an update by the tensor operations that it performs."""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+FlatFunction = Callable[..., list[Tensor]]
+
+
+class NotCompilableError(Exception):
+    """The update does something that a fixed graph cannot repeat."""
+
+
+class _Recorder(TorchDispatchMode):
+    def __init__(self, inputs: list[Tensor]) -> None:
+        super().__init__()
+        self.digest = hashlib.sha256()
+        self.numbers: dict[int, int] = {}
+        self.kept: list[Tensor] = []  # An id is unique only while its tensor lives.
+        for tensor in inputs:
+            self.digest.update(self.number(tensor).encode())
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # True would import Dynamo, which takes over a second.
+
+    def number(self, tensor: Tensor) -> str:
+        self.numbers[id(tensor)] = len(self.kept)
+        self.kept.append(tensor)
+        return f"{tensor.dtype} {tensor.shape} {tensor.stride()} {tensor.device}"
+
+    def describe(self, value: Any) -> str:
+        if not isinstance(value, Tensor):
+            return repr(value)
+        if id(value) in self.numbers:
+            return f"%{self.numbers[id(value)]}"
+        # Not an input and not computed from one: it becomes a constant of the compiled code.
+        return f"{value.dtype} {value.tolist()}"
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if torch.Tag.nondeterministic_seeded in func.tags:
+            raise NotCompilableError(f"it draws random numbers ({func}); pass them in instead")
+        if {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(func.tags):
+            masked = any(getattr(leaf, "dtype", None) is torch.bool for leaf in tree_leaves(args))
+            if masked or func is not torch.ops.aten.index.Tensor:
+                raise NotCompilableError(f"its path or its shapes depend on values ({func})")
+        described = [self.describe(value) for value in tree_leaves((args, kwargs))]
+        result = func(*args, **(kwargs or {}))
+        made = [self.number(value) for value in tree_leaves(result) if isinstance(value, Tensor)]
+        self.digest.update(f"{func} {list(kwargs or ())} {described} {made}".encode())
+        return result
+
+
+def fingerprint(function: FlatFunction, inputs: list[Tensor]) -> str:
+    """Run `function` once, and hash every operation, constant and shape in it.
+
+    Any change to an algorithm, a helper or a network that matters changes this hash, wherever its
+    source lives. It takes milliseconds, where tracing for the compiler takes seconds.
+    """
+    with _Recorder(inputs) as recorder:
+        outputs = function(*inputs)
+    recorder.digest.update(str([recorder.describe(output) for output in outputs]).encode())
+    return recorder.digest.hexdigest()
