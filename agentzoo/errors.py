@@ -15,6 +15,10 @@ class CheckpointError(UsageError):
 class NonFiniteError(FloatingPointError):
     """A NaN or an infinity appeared. The agent keeps its last finite weights."""
 
+    def __init__(self, cause: str, step: int | None = None) -> None:
+        super().__init__(cause if step is None else f"{cause} at step {step:,}.")
+        self.cause, self.step = cause, step
+
 
 def suggest(name: str, known: Iterable[str], most_listed: int = 30) -> str:
     """A sentence that offers the nearest known name, or all of them if there are few."""

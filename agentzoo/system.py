@@ -3,11 +3,13 @@
 import atexit
 import functools
 import os
+import platform
 import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib import metadata
 from pathlib import Path
 from typing import BinaryIO
 
@@ -59,3 +61,13 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@functools.cache
+def package_versions() -> dict[str, str]:
+    """The versions that a result depends on."""
+    versions = {"python": platform.python_version()}
+    for package in ("agentzoo", "torch", "gymnasium", "numpy", "numba", "envpool", "mujoco"):
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    return versions

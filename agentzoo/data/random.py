@@ -32,6 +32,15 @@ class Random:
     def integers(self, below: int, *shape: int) -> Tensor:
         return torch.randint(below, shape, generator=self.generator).to(self.device)
 
+    def minibatches(self, rows: int, size: int, passes: int) -> Tensor:
+        """`[minibatches, size]` row numbers, shuffled for each pass.
+
+        All have one size, so that they share compiled code; the last wraps round to the first rows.
+        """
+        size = min(size, rows)
+        orders = torch.cat([torch.randperm(rows, generator=self.generator) for _ in range(passes)])
+        return torch.cat([orders, orders[: -len(orders) % size]]).view(-1, size).to(self.device)
+
     def seeds(self, count: int) -> Tensor:
         """Episode seeds, on the CPU. None of them is one that evaluation uses."""
         return torch.randint(2**32, 2**63 - 1, (count,), generator=self.generator)

@@ -1,8 +1,9 @@
 """Experience, as one table with a row for each step."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -75,6 +76,17 @@ class Batch:
         for name, tensor in zip(self.tensor_fields, tensors, strict=True):
             setattr(replaced, name, tensor)
         return replaced
+
+
+class VectorStep(NamedTuple):
+    """One step of the envs that run side by side, as an observer sees it."""
+
+    lanes: Array
+    """Which of the `n_envs` envs took part."""
+    rows: Batch
+    """A row for each of `lanes`."""
+    infos: Sequence[dict[str, Any]] | None
+    """The `info` of each of the `n_envs` envs, if the back end has them."""
 
 
 @dataclass

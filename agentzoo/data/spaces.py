@@ -62,6 +62,8 @@ class Observations:
         if not self.size:
             raise UsageError(f"The observation space {space} is empty.")
         self.is_vector = isinstance(space, Box) and len(space.shape) == 1
+        self.preset: Array | None = None
+        """`[3, size]`: a fixed mean, scale and limit, from a `VecNormalize` that is now gone."""
         # Indicator columns are left alone by the normaliser.
         self.continuous = np.zeros(self.size, bool)
         for part in self.parts:
@@ -70,6 +72,9 @@ class Observations:
     def encode(self, observation: Any) -> Array:
         """One observation or a batch, as a new `[batch, size]` array."""
         pieces = [part.encode(np.asarray(part.pick(observation))) for part in self.parts]
+        if self.preset is not None:
+            mean, scale, limit = self.preset
+            pieces = [((np.concatenate(pieces, axis=1) - mean) * scale).clip(-limit, limit)]
         return np.concatenate(pieces, axis=1, dtype=np.float32)
 
     def is_batch(self, observation: Any) -> bool:
@@ -103,7 +108,7 @@ class Actions:
                 "actions are a Box, Discrete, MultiDiscrete or MultiBinary."
             )
         self.space = space
-        self.shape: tuple[int, ...] = space.shape
+        self.shape: tuple[int, ...] = space.shape or ()
         self.size = int(np.prod(self.shape))
         self.kind: ActionKind = "continuous" if isinstance(space, Box) else "discrete"
         if isinstance(space, Box):

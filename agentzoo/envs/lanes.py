@@ -6,6 +6,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from agentzoo.data.spaces import Array, Spaces
 
@@ -18,8 +19,7 @@ class Lanes(ABC):
     Copying them there is what protects a rollout from an env that reuses its own arrays.
     """
 
-    seedable = True
-    """Whether `reset` obeys its seeds."""
+    name = "gymnasium"
     lockstep = False
     """Whether all the lanes move at every step, even those that were not asked to."""
     infos: Sequence[dict[str, Any]] | None = None
@@ -52,6 +52,18 @@ class Lanes(ABC):
         """Release whatever this back end created."""
 
 
+class Backend(ABC):
+    """Makes faster stand-ins for some envs. It is never used for a request that gives seeds."""
+
+    @abstractmethod
+    def serves(self, spec: EnvSpec) -> bool:
+        """Whether it has a stand-in for `spec`. This is the place for slow imports."""
+
+    @abstractmethod
+    def open(self, spec: EnvSpec, spaces: Spaces, count: int, seed: int, threads: int) -> Lanes:
+        """The lanes may ignore the seeds of `reset`, and draw their starts from `seed`."""
+
+
 class LocalLanes(Lanes):
     """Gymnasium envs, stepped one after another."""
 
@@ -59,7 +71,8 @@ class LocalLanes(Lanes):
         super().__init__(spaces, len(envs))
         self.envs, self.owned = envs, owned
         self.infos = self._infos = [dict[str, Any]() for _ in envs]
-        self._encode = None if spaces.observations.is_vector else spaces.observations.encode
+        as_they_are = spaces.observations.is_vector and spaces.observations.preset is None
+        self._encode = None if as_they_are else spaces.observations.encode
 
     def reset(self, lanes: Array, seeds: list[int]) -> None:
         for lane, seed in zip(lanes.tolist(), seeds, strict=True):
@@ -68,7 +81,12 @@ class LocalLanes(Lanes):
 
     def step(self, lanes: Array, actions: Array) -> None:
         # This loop is most of what agentzoo adds to a fast env, so it avoids attribute look-ups.
-        envs, encode, infos, following = self.envs, self._encode, self._infos, self.next_observations
+        envs, encode, infos, following = (
+            self.envs,
+            self._encode,
+            self._infos,
+            self.next_observations,
+        )
         rewards, terminated, truncated = self.rewards, self.terminated, self.truncated
         for lane, action in zip(lanes.tolist(), actions, strict=True):
             observation, reward, terminated[lane], truncated[lane], infos[lane] = envs[lane].step(

@@ -3,7 +3,7 @@
 import importlib
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import gymnasium as gym
@@ -15,6 +15,7 @@ from agentzoo.envs.lanes import Env, Lanes, LocalLanes
 from agentzoo.envs.vector import GymnasiumLanes, VecEnvLanes
 from agentzoo.envs.workers import WorkerLanes
 from agentzoo.errors import UsageError, suggest
+from agentzoo.native.tasks import Task
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
@@ -41,7 +42,7 @@ class EnvSource:
         self.instance: Any = self.factory() if self.factory else env
         self._spare = self.factory is not None
 
-        first = self.instance
+        first: Any = self.instance
         if isinstance(first, VectorEnv):
             self.spaces = Spaces(first.single_observation_space, first.single_action_space)
         elif isinstance(first, gym.Env) or _is_vec_env(first):
@@ -57,6 +58,14 @@ class EnvSource:
         known = self.spec or _spec_of(first)
         self.id: str | None = known.id if known else None
         self.time_limit: int | None = known.max_episode_steps if known else None
+
+    def is_stock(self, tasks: Mapping[str, Task]) -> bool:
+        """Whether this is one of `tasks`, and not something else registered under its id."""
+        spec = self.spec
+        if spec is None or spec.id not in tasks or spec.max_episode_steps is None:
+            return False
+        same_class = spec.entry_point == tasks[spec.id].entry_point
+        return same_class and not spec.kwargs and not spec.additional_wrappers
 
     def open(self, count: int, workers: int) -> Lanes:
         """The env as it is, with no stand-in. `count` applies unless the user has fixed it."""
@@ -102,6 +111,16 @@ def find_spec(name: str) -> EnvSpec:
         f"Unknown env {env_id!r}. "
         + (hint or "If a package registers it, name both, as in 'my_package:MyEnv-v0'.")
     )
+
+
+def registered_id(env_id: str) -> str:
+    """For an id that was read from a file, which must never make Gymnasium import a module."""
+    if env_id not in gym.registry:
+        raise UsageError(
+            f"The env {env_id} is not registered here. Pass it, as in load(path, env), or on the "
+            "command line as --env my_package:MyEnv-v0."
+        )
+    return env_id
 
 
 def make_env(spec: EnvSpec, **options: Any) -> Env:

@@ -39,7 +39,9 @@ class _Share(gym.Env[Any, Any]):
     def run(self, method: str, lanes: Array, inputs: Array) -> tuple[Any, ...]:
         mine = lanes % self.shares == self.index
         lanes, inputs = lanes[mine], inputs[mine]
-        getattr(LocalLanes, method)(self.lanes, lanes, inputs.tolist() if method == "reset" else inputs)
+        getattr(LocalLanes, method)(
+            self.lanes, lanes, inputs.tolist() if method == "reset" else inputs
+        )
         return lanes, [getattr(self.lanes, name)[lanes] for name in _RESULTS]
 
 
@@ -82,7 +84,9 @@ class WorkerLanes(LocalLanes):
         elif len(self._seconds) == _PROBED_STEPS:
             self._probing, each = False, min(self._seconds)
             if each > _SLOW_ENV_SECONDS and each * self.count > _WORTH_SHARING_SECONDS:
-                shares = [functools.partial(_Share, self, i, self._workers) for i in range(self._workers)]
+                shares = [
+                    functools.partial(_Share, self, i, self._workers) for i in range(self._workers)
+                ]
                 self._pool = AsyncVectorEnv(shares, shared_memory=False, context="fork")
                 self._pool.call("detach")
                 self.infos = None

@@ -8,10 +8,10 @@ from torch import Tensor
 
 from agentzoo.data.rollout import Rollout
 from agentzoo.errors import NonFiniteError
-from agentzoo.maths.linear import conjugate_gradient, regress
-from agentzoo.maths.returns import discounted_sums
-from agentzoo.models.heads import Gaussian
+from agentzoo.maths.linear import conjugate_gradient
+from agentzoo.maths.lstd import lstd
 from agentzoo.models.distributions import Normal
+from agentzoo.models.heads import Gaussian
 from agentzoo.models.networks import Dense
 from agentzoo.models.policy import Policy
 from agentzoo.system import require_memory
@@ -50,21 +50,8 @@ class CompatibleCritic:
         self, features: Tensor, next_features: Tensor, gamma: float, lam: float, ridge: float
     ) -> Tensor:
         """w by LSTD-Q(lambda), beside a V that is linear in `features` (Peters and Schaal 2008)."""
-        rollout, scores = self.rollout, self.scores()
-        current = torch.cat([features, scores], 1).double()
-        # In these units the ridge treats value features and scores alike, whatever their sizes.
-        units = torch.cat(
-            [block.square().mean().sqrt().expand(block.shape[1]) for block in (features, scores)]
-        ).clamp(min=1e-15)
-        differences = current.clone()
-        differences[:, : features.shape[1]] -= (
-            gamma * next_features * (1 - rollout.terminated[:, None])
-        )
-        # Summing later rows backward gives the same equations as carrying a trace forward.
-        both = torch.cat([differences / units, rollout.rewards[:, None]], 1)
-        summed = discounted_sums(rollout, both, gamma * lam)
-        instruments = current / units * self.weights[:, None]
-        solution = regress(summed[:, :-1], summed[:, -1], ridge, instruments) / units
+        both = torch.cat([features, self.scores()], 1)
+        solution = lstd(self.rollout, both, next_features, gamma, lam, ridge, self.weights)
         return solution[features.shape[1] :].float()
 
     def fit_advantages(self, advantages: Tensor, damping: float, steps: int) -> Tensor:
@@ -131,7 +118,10 @@ class CompatibleCritic:
         count = max(1, _CHUNK // self.policy.size)
         for first in range(0, len(self.rollout), count):
             rows = slice(first, first + count)
-            yield rows, scores(self.policy, self.rollout.observations[rows], self.rollout.actions[rows])
+            yield (
+                rows,
+                scores(self.policy, self.rollout.observations[rows], self.rollout.actions[rows]),
+            )
 
 
 def _dense_scores(policy: Policy, observations: Tensor, actions: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from agentzoo.data.rollout import Rollout
-from agentzoo.maths.linear import regress
+from agentzoo.maths.lstd import lstd
 from agentzoo.maths.returns import next_values
 from agentzoo.models.networks import Polynomial
 from agentzoo.models.policy import Policy
@@ -67,6 +67,20 @@ class Critic(nn.Module):
         """V after each step, given V before it. Only the rows at a cut are evaluated again."""
         return next_values(rollout, values, self(rollout.next_observations[rollout.cuts]))
 
+    def features(self, observations: Tensor) -> Tensor:
+        """What a linear V is linear in."""
+        assert isinstance(self.network, LinearValue)
+        features: Tensor = self.network.features(self.inputs(observations))
+        return features
+
+    @torch.no_grad()
+    def solve(self, rollout: Rollout, gamma: float, lam: float, ridge: float) -> None:
+        """Fit a linear V to this rollout alone, by LSTD(lambda) (Boyan 2002)."""
+        assert isinstance(self.network, LinearValue)
+        features, following = map(self.features, (rollout.observations, rollout.next_observations))
+        weights = lstd(rollout, features, following, gamma, lam, ridge)
+        self.network.weight.copy_(weights[:, None] / self.scale)
+
     def loss(self, values: Tensor, targets: Tensor) -> Tensor:
         """The mean squared error, in the network's units. It also tracks the targets' size."""
         targets = targets.detach()
@@ -79,8 +93,3 @@ class Critic(nn.Module):
         tracked = scale * (size / scale) ** (1 / (batches + 1).clamp(max=_SCALE_MEMORY))
         self.units.copy_(torch.where(known, torch.stack([tracked, batches + 1]), self.units))
         return ((values - targets) / self.scale).square().mean()
-
-
-def fitted_values(features: Tensor, targets: Tensor) -> Tensor:
-    """The least-squares fit of `targets` on `features`, at the same rows."""
-    return (features.double() @ regress(features, targets, ridge=1e-8)).to(targets.dtype)

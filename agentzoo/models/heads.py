@@ -27,6 +27,10 @@ class Softmax(Head):
         return Categorical(outputs, self.counts)
 
 
+class Greedy(Softmax):
+    """Always takes the choice with the highest output, even when asked to sample."""
+
+
 class Gaussian(Head):
     def __init__(self, actions: Actions, log_std: float) -> None:
         super().__init__()

@@ -56,7 +56,7 @@ class Dense(nn.Module):
 
 
 class Polynomial(nn.Module):
-    """The monomials of degree 0 to `degree`. Cross terms are left out if there would be over 400."""
+    """The monomials of degree 0 to `degree`. Over 400 of them, cross terms are left out."""
 
     factors: Tensor
 

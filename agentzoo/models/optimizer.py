@@ -54,6 +54,9 @@ class Optimizer(nn.Module):
         if max_grad_norm is not None:
             norm = torch.linalg.vector_norm(gradient, dtype=torch.float64)
             gradient = gradient * (max_grad_norm / (norm + 1e-6)).clamp(max=1.0).float()
+        self._step(gradient, learning_rate)
+
+    def _step(self, gradient: Tensor, learning_rate: float) -> None:
         direction, moments = self._direction(gradient)
         weights = _flatten(self.weights)
         moved = weights - learning_rate * direction
@@ -65,6 +68,15 @@ class Optimizer(nn.Module):
         for weight, piece in zip(self.weights, pieces, strict=True):
             weight.copy_(piece.view_as(weight))
         self.refused.add_(~finite)
+
+    def take_refusals(self) -> bool:
+        """Whether a step has been refused since the last call."""
+        refused = self._buffers["refused"]
+        assert refused is not None
+        if not refused.item():
+            return False
+        refused.zero_()
+        return True
 
     def _direction(self, gradient: Tensor) -> tuple[Tensor, list[tuple[Tensor, Tensor]]]:
         """The step for a learning rate of 1, and each buffer with its new value."""

@@ -59,7 +59,9 @@ class Replay(nn.Module):
         rows = random.integers(len(self), count)
         table = self.table.index_select(0, rows)
         spans = table.new_ones(count)
-        outcome = slice(OBSERVATION + self.observation_size, OBSERVATION + 2 * self.observation_size)
+        outcome = slice(
+            OBSERVATION + self.observation_size, OBSERVATION + 2 * self.observation_size
+        )
         for k in range(1, self.n_steps):
             successors = self.successors[rows]
             goes_on = successors >= 0

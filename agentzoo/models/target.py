@@ -25,8 +25,8 @@ class Target(nn.Module):
     @torch.no_grad()
     def follow(self, source: Policy | Critic, tau: float) -> None:
         """Move a share `tau` of the way to `source`."""
-        for ours, theirs in zip(self.copy.parameters(), source.parameters(), strict=True):
-            ours.lerp_(theirs, tau)
+        for weight, goal in zip(self.copy.parameters(), source.parameters(), strict=True):
+            weight.lerp_(goal, tau)
         for ours, theirs in zip(self.copy.buffers(), source.buffers(), strict=True):
             if ours is not theirs and ours.is_floating_point():
                 ours.copy_(theirs)

@@ -6,17 +6,17 @@ from torch import Tensor
 
 from agentzoo.data.spaces import Array
 from agentzoo.errors import NonFiniteError
-from agentzoo.models.heads import Deterministic, Gaussian, Softmax
+from agentzoo.models.heads import Deterministic, Gaussian, Greedy, Softmax
 from agentzoo.models.networks import Dense
 from agentzoo.models.policy import Policy
 from agentzoo.native import stepwise
-from agentzoo.native.choice import DETERMINISTIC, GAUSSIAN, SOFTMAX, Chooser
+from agentzoo.native.choice import DETERMINISTIC, GAUSSIAN, GREEDY, SOFTMAX, Chooser
 from agentzoo.native.network import RELU, TANH, Network
 from agentzoo.native.simd import LANES, lane_array
 
-_HEADS = {Softmax: SOFTMAX, Gaussian: GAUSSIAN, Deterministic: DETERMINISTIC}
+_HEADS = {Softmax: SOFTMAX, Greedy: GREEDY, Gaussian: GAUSSIAN, Deterministic: DETERMINISTIC}
 _SHARED_WEIGHTS = np.zeros((1, 0, LANES), np.float32)
-_NO_NOISE = np.zeros((0, 0), np.float32)
+NO_NOISE = np.zeros((0, 0), np.float32)
 
 
 class Actor:
@@ -25,7 +25,8 @@ class Actor:
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
         self.chooser = Chooser(_HEADS[type(policy.head)], _action_entries(policy))
-        self._parameters = list(policy.parameters())
+        self._parameters: list[Tensor] = list(policy.parameters())
+        self.size = policy.size
         dense = policy.network
         # A subclass may compute something else, and frozen weights are not in a population's rows.
         self.compiled = type(dense) is Dense and all(p.requires_grad for p in self._parameters)
@@ -42,16 +43,20 @@ class Actor:
         """Read the policy again. If a weight is not finite, put the last finite ones back."""
         weights = self._read_weights()
         if not np.isfinite(weights).all():
-            pieces = torch.from_numpy(self.network.weights).split([p.numel() for p in self._parameters])
+            pieces = torch.from_numpy(self.network.weights).split(
+                [p.numel() for p in self._parameters]
+            )
             for parameter, piece in zip(self._parameters, pieces, strict=True):
                 parameter.detach().copy_(piece.view_as(parameter))
             raise NonFiniteError("An update made the policy's weights NaN or infinite")
         sizes, activation, _, _ = self.network
-        self.network = Network(sizes, activation, self.policy.normalizer.affine.cpu().numpy(), weights)
+        self.network = Network(
+            sizes, activation, self.policy.normalizer.affine.cpu().numpy(), weights
+        )
 
     def _read_weights(self) -> Array:
         with torch.no_grad():
-            weights: Tensor = torch._C._nn.flatten_dense_tensors(self._parameters)  # type: ignore[attr-defined]
+            weights: Tensor = torch._C._nn.flatten_dense_tensors(self._parameters)
         return weights.numpy(force=True).astype(np.float32)
 
     def assign(self, parameters: Tensor | None) -> None:
@@ -73,7 +78,7 @@ class Actor:
         times: Array,
         deterministic: bool,
         epsilon: float = 0.0,
-        noise: Array = _NO_NOISE,
+        noise: Array = NO_NOISE,
     ) -> Array:
         """`[len(lanes), action size]`. The other arrays, but for `noise`, cover every lane."""
         inputs = observations if self.compiled else self._torch_outputs(observations, lanes)
@@ -111,7 +116,9 @@ def _action_entries(policy: Policy) -> Array:
     # An entry whose bounds are equal has no width to scale by.
     radius = np.where(actions.radius > 0, actions.radius, 1.0)
     largest = np.finfo(np.float32).max
-    low, high = np.clip((np.stack([actions.low, actions.high]) - actions.centre) / radius, -largest, largest)
+    low, high = np.clip(
+        (np.stack([actions.low, actions.high]) - actions.centre) / radius, -largest, largest
+    )
     none = np.zeros(actions.size)
     squashed = head.squashed.cpu().numpy() if isinstance(head, Deterministic) else none
     choices = actions.counts if actions.kind == "discrete" else none

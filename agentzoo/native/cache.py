@@ -36,7 +36,11 @@ def allocating(function: Function) -> Function:
 
 @functools.cache
 def _sources_hash() -> str:
-    sources = [*_PACKAGE.glob("native/*.py"), _PACKAGE / "maths/tanh.py", _PACKAGE / "data/rollout.py"]
+    sources = [
+        *_PACKAGE.glob("native/*.py"),
+        _PACKAGE / "maths/tanh.py",
+        _PACKAGE / "data/rollout.py",
+    ]
     digest = hashlib.sha256(numba.__version__.encode())
     for source in sorted(sources):
         digest.update(source.read_bytes())

@@ -7,7 +7,7 @@ from agentzoo.data.spaces import Array
 from agentzoo.native.cache import inline
 from agentzoo.native.keys import normal, uniform
 
-SOFTMAX, GAUSSIAN, DETERMINISTIC = range(3)
+SOFTMAX, GREEDY, GAUSSIAN, DETERMINISTIC = range(4)
 CENTRE, RADIUS, LOW, HIGH, SQUASHED, CHOICES = range(6)
 
 # An episode's first counters are kept for drawing its start.
@@ -39,12 +39,12 @@ def choose(
     first = 0
     for entry in range(size):
         draw = counter + 1 + 2 * entry
-        if chooser.head == SOFTMAX:
+        if chooser.head <= GREEDY:
             count = int(entries[entry, CHOICES])
             if at_random:
                 actions[entry, lane] = int(uniform(key, draw) * count)
             else:
-                share = -1.0 if deterministic else uniform(key, draw)
+                share = -1.0 if deterministic or chooser.head == GREEDY else uniform(key, draw)
                 actions[entry, lane] = _pick(outputs, first, count, lane, share)
             first += count
         elif at_random:
@@ -62,7 +62,7 @@ def choose(
 
 @inline
 def _pick(logits: Array, first: int, count: int, lane: int, share: float) -> float:
-    """The choice at which the probabilities add up to `share`; the likeliest if that is negative."""
+    """The choice at which the probabilities add up to `share`; if negative, the likeliest."""
     best, top, poison = 0, logits[first, lane], 0.0
     for choice in range(count):
         logit = logits[first + choice, lane]
@@ -92,4 +92,6 @@ def limit(entries: Array, entry: int, action: float) -> float:
 def add_noise(chooser: Chooser, noise: Array, actions: Array, lane: int) -> None:
     for entry in range(len(noise)):
         action = actions[entry, lane]
-        actions[entry, lane] = limit(chooser.entries, entry, action + noise[entry]) + (action - action)
+        actions[entry, lane] = limit(chooser.entries, entry, action + noise[entry]) + (
+            action - action
+        )

@@ -25,7 +25,7 @@ def _hash(key: int, counter: int) -> np.uint64:
 
 @inline
 def next_key(key: int) -> np.int64:
-    """The key of the episode that follows on the same env."""
+    """The key of the episode that follows on the same env. It overflows on purpose."""
     return np.int64((_hash(key, 1 << 62) >> np.uint64(2)) | np.uint64(1 << 62))
 
 

@@ -43,6 +43,13 @@ def restart(ledger: Ledger, lane: int) -> None:
     ledger.totals[lane, DISCOUNT] = 1.0
 
 
+def abandon(ledger: Ledger) -> None:
+    """Drop each episode that has begun, for one with a new key."""
+    with np.errstate(over="ignore"):
+        for lane in ledger.times.nonzero()[0].tolist():
+            restart(ledger, lane)
+
+
 @inline
 def write_row(
     row: Array,
@@ -67,13 +74,16 @@ def write_row(
 
 
 @kernel
-def close_table(table: Array, last_rows: Array, cut_counts: tuple[int, int]) -> tuple[Array, ...]:
-    """End a segment at each of `last_rows`; give the cuts, and finished returns and lengths.
+def close_table(table: Array, lane_lengths: Array, few: int, many: int) -> tuple[Array, ...]:
+    """End a segment at each lane's last row; give the cuts, and finished returns and lengths.
 
-    The cuts are padded to the first of `cut_counts` that holds them all.
+    The cuts are padded to `few` if that holds them all, and otherwise to `many`.
     """
-    for row in last_rows:
-        table[row, END] = 1.0
+    end = 0
+    for length in lane_lengths:
+        end += length
+        if length:
+            table[end - 1, END] = 1.0
     cuts = np.zeros(len(table), np.int64)
     returns, lengths = np.empty(len(table)), np.empty(len(table), np.int64)
     n_cuts = n_finished = 0
@@ -86,7 +96,7 @@ def close_table(table: Array, last_rows: Array, cut_counts: tuple[int, int]) -> 
             n_finished += 1
     # With no cut at all, the last row has terminated, so a value written there is ignored.
     padding = cuts[0] if n_cuts else len(table) - 1
-    size = cut_counts[0] if n_cuts <= cut_counts[0] else cut_counts[1]
+    size = few if n_cuts <= few else max(many, n_cuts)
     for index in range(n_cuts, size):
         cuts[index] = padding
     return cuts[:size], returns[:n_finished].copy(), lengths[:n_finished].copy()

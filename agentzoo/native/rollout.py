@@ -90,7 +90,14 @@ def rollout_kernel(env_id: str) -> Callable[..., int]:
                     if live[lane]:
                         key, time = ledger.keys[first + lane], ledger.times[first + lane]
                         choose(
-                            chooser, plan.deterministic, plan.epsilon, outputs, actions, lane, key, time
+                            chooser,
+                            plan.deterministic,
+                            plan.epsilon,
+                            outputs,
+                            actions,
+                            lane,
+                            key,
+                            time,
                         )
                         if len(plan.noise):
                             add_noise(chooser, plan.noise[first + lane, t], actions, lane)

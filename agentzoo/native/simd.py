@@ -132,8 +132,11 @@ def rows(_: Any, array: Any) -> Any:
 @intrinsic  # type: ignore[untyped-decorator]
 def pointer(_: Any, array: Any) -> Any:
     """View a flat array as `Rows` of plain numbers, without the check for negative indices."""
-    return types.CPointer(array.dtype)(array), lambda context, builder, _, values: (
-        context.make_array(array)(context, builder, values[0]).data
+    return (
+        types.CPointer(array.dtype)(array),
+        lambda context, builder, _, values: (
+            context.make_array(array)(context, builder, values[0]).data
+        ),
     )
 
 
@@ -176,4 +179,6 @@ def sincos(angle: Real) -> tuple[Real, Real]:
     z = x * x
     sin = 1 / 120 - z * (1 / 5040 - z * (1 / 362880 - z * (1 / 39916800)))
     cos = 1 / 720 - z * (1 / 40320 - z * (1 / 3628800 - z * (1 / 479001600)))
-    return sign * x * (1.0 - z * (1 / 6 - z * sin)), sign * (1.0 - z * (0.5 - z * (1 / 24 - z * cos)))
+    return sign * x * (1.0 - z * (1 / 6 - z * sin)), sign * (
+        1.0 - z * (0.5 - z * (1 / 24 - z * cos))
+    )

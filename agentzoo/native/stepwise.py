@@ -31,7 +31,7 @@ def act(
     """Fill `actions[i]` for lane `lanes[i]`, which must rise. Say whether all are finite.
 
     `inputs` holds every lane's observation or, if the network has no layers, the outputs that
-    torch has computed. `own[block]` holds per-lane weights, and `noise[i]` is added to `actions[i]`.
+    torch has computed. `own[block]` holds per-lane weights; `noise[i]` is added to `actions[i]`.
     """
     size = len(chooser.entries)
     given, work, chosen = lane_array(inputs.shape[1]), workspace(network), lane_array(size)
@@ -57,7 +57,9 @@ def act(
 
 @kernel
 def record(
-    ledger: Ledger,
+    keys: Array,
+    times: Array,
+    totals: Array,
     lanes: Array,
     observations: Array,
     actions: Array,
@@ -78,7 +80,7 @@ def record(
     Give a fault and the index in `lanes` where it is, or FINE and how many lanes are now in
     `finished`.
     """
-    n_finished = 0
+    ledger, n_finished = Ledger(keys, times, totals), 0
     for index, env in enumerate(lanes):
         if not math.isfinite(np.float32(rewards[env])):
             return BAD_REWARD, index

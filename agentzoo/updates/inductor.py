@@ -69,7 +69,9 @@ def _build(function: FlatFunction, inputs: list[Tensor], package: Path) -> None:
         graph = make_fx(function, decomposition_table=_DECOMPOSITIONS)(*inputs)
         with torch.no_grad():
             program = torch.export.export(graph, tuple(x.detach().clone() for x in inputs))
-            aoti_compile_and_package(program, package_path=str(package), inductor_configs=dict(_OPTIONS))
+            aoti_compile_and_package(
+                program, package_path=str(package), inductor_configs=dict(_OPTIONS)
+            )
 
 
 def _tanh(x: Tensor) -> Any:

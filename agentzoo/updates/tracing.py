@@ -18,7 +18,7 @@ class NotCompilableError(Exception):
 
 class _Recorder(TorchDispatchMode):
     def __init__(self, inputs: list[Tensor]) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.digest = hashlib.sha256()
         self.numbers: dict[int, int] = {}
         self.kept: list[Tensor] = []  # An id is unique only while its tensor lives.
@@ -62,7 +62,8 @@ def fingerprint(function: FlatFunction, inputs: list[Tensor]) -> str:
     Any change to an algorithm, a helper or a network that matters changes this hash, wherever its
     source lives. It takes milliseconds, where tracing for the compiler takes seconds.
     """
-    with _Recorder(inputs) as recorder:
+    recorder = _Recorder(inputs)
+    with recorder:
         outputs = function(*inputs)
     recorder.digest.update(str([recorder.describe(output) for output in outputs]).encode())
     return recorder.digest.hexdigest()

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from agentzoo.data.rollout import Batch
+from agentzoo.models.torch_optimizer import TorchOptimizer
 from agentzoo.updates import inductor
 from agentzoo.updates.tracing import NotCompilableError, fingerprint
 
@@ -61,6 +62,7 @@ class Update:
         mode = algorithm.settings.compile
         self.enabled = mode is True or (mode == "auto" and algorithm.built_in_modules_only)
         self.enabled &= algorithm.device.type == "cpu" and inductor.has_compiler()
+        self.enabled &= not any(isinstance(m, TorchOptimizer) for m in algorithm.modules())
         self._at_once = mode is True
         self._weights = sum(p.numel() for p in algorithm.parameters() if p.requires_grad)
         # Where each of the algorithm's tensors is kept. They are looked up at every call, so that
@@ -97,7 +99,9 @@ class Update:
         inputs.append(self._coefficients)
         inputs += [store[name] for store, name in self._slots]
 
-        variant = self.variants.get(tuple(shapes)) or self._compile(tuple(shapes), arguments, inputs)
+        variant = self.variants.get(tuple(shapes)) or self._compile(
+            tuple(shapes), arguments, inputs
+        )
         if variant is None:
             return self._run_eagerly(arguments)
         run, names = variant
@@ -108,7 +112,7 @@ class Update:
         return self.method(self.algorithm, *arguments)
 
     def _estimated_seconds(self, arguments: tuple[Any, ...]) -> float:
-        rows = sum(len(argument) for argument in arguments if isinstance(argument, Batch))
+        rows = max((len(a) for a in arguments if isinstance(a, Batch) or _has_rows(a)), default=0)
         return _SECONDS_PER_UPDATE + _SECONDS_PER_ROW_AND_WEIGHT * rows * self._weights
 
     def _read_settings(self) -> None:
@@ -174,6 +178,10 @@ class Update:
             for (store, name), (tensor, values) in zip(self._slots, saved, strict=True):
                 store[name] = tensor
                 tensor.detach().copy_(values)
+
+
+def _has_rows(argument: Any) -> bool:
+    return isinstance(argument, Tensor) and argument.ndim > 0
 
 
 def _rebuild(argument: Any, tensors: Iterator[Tensor]) -> Any:

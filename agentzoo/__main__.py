@@ -1,0 +1,3 @@
+from agentzoo.cli.main import main
+
+main()

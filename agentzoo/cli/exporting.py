@@ -1,0 +1,5 @@
+"""`export`."""
+
+from collections.abc import Callable
+
+COMMANDS: dict[str, Callable[..., None]] = {}

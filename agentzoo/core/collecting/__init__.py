@@ -1,0 +1,1 @@
+"""Serves requests for experience."""

@@ -1,0 +1,1 @@
+"""Base classes that hold what a family of algorithms shares."""

@@ -1,0 +1,161 @@
+"""The one loop that trains every algorithm."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+from torch import Tensor
+
+from agentzoo.core.collecting.collector import SHORTEST_CAP, Collector
+from agentzoo.core.collecting.harvest import StoppedError
+from agentzoo.core.reporter import Reporter
+from agentzoo.data.random import derive_seed
+from agentzoo.data.rollout import Rollout, VectorStep
+from agentzoo.errors import NonFiniteError
+from agentzoo.models.optimizer import Optimizer
+from agentzoo.run.isolation import seeded_torch, torch_threads
+
+if TYPE_CHECKING:
+    from agentzoo.run.agent import Agent
+
+_log = logging.getLogger("agentzoo")
+_ROWS_IN_A_RUN = 200
+
+
+class Loop:
+    """One call of `Agent.learn`."""
+
+    def __init__(
+        self, agent: "Agent", collector: Collector, reporters: Sequence[Reporter], steps: int
+    ) -> None:
+        self.agent, self.algorithm, self.collector = agent, agent.algorithm, collector
+        self.reporters = reporters
+        self.end = agent.num_timesteps + steps
+        self.random_before_ask: Tensor | None = None
+        """While a request is under way: the generator's state at the last update."""
+        self._log_every = agent.settings.log_every or max(
+            agent.settings.total_steps // _ROWS_IN_A_RUN, 1
+        )
+        self._metrics: Mapping[str, Tensor | float] = {}
+        self._optimizers = [m for m in self.algorithm.modules() if isinstance(m, Optimizer)]
+        self._listeners = {
+            event: [
+                getattr(r, event)
+                for r in reporters
+                if getattr(type(r), event) is not getattr(Reporter, event)
+            ]
+            for event in ("on_request", "on_step", "on_rollout", "on_update")
+        }
+        self._update_seed = derive_seed(agent.seed, "updates") >> 1
+        self._clock = 0.0
+
+    def run(self) -> None:
+        agent, stop = self.agent, self.collector.stop
+        stop.clear()
+        with torch_threads(agent.settings.torch_threads), ExitStack() as endings:
+            for reporter in self.reporters:
+                reporter.on_start(agent)
+                endings.callback(reporter.on_end, agent)
+            self.collector.actor.refresh()
+            self._clock = time.perf_counter()
+            try:
+                while agent.num_timesteps < self.end and not stop.is_set():
+                    self._iterate()
+            except StoppedError:
+                pass
+            except NonFiniteError as error:
+                raise NonFiniteError(error.cause, agent.num_timesteps + (error.step or 0)) from None
+            finally:
+                if self.random_before_ask is not None:
+                    self.algorithm.random.generator.set_state(self.random_before_ask)
+                    self.random_before_ask = None
+            if agent.num_timesteps > agent.tally.logged_steps:
+                self._log_row()
+            for reporter in self.reporters:
+                reporter.on_finish(agent)
+        if not agent.tally.episodes and self.collector.ledger.times.min() > SHORTEST_CAP:
+            _log.warning(
+                "No episode has ended, so the budget cut them. Consider max_episode_steps."
+            )
+
+    def _iterate(self) -> None:
+        agent, algorithm, collector, listeners = (
+            self.agent,
+            self.algorithm,
+            self.collector,
+            self._listeners,
+        )
+        before = algorithm.num_timesteps
+        if agent.settings.schedules:
+            algorithm.settings = agent.settings.at(before)
+        self.random_before_ask = algorithm.random.generator.get_state()
+        request = algorithm.ask()
+        if listeners["on_request"]:
+            self._notify(listeners["on_request"], request)
+        observer = self._observe if listeners["on_step"] else None
+        rollout, sums = collector.collect(request, observer, self.end - before)
+        if listeners["on_rollout"]:
+            self._notify(listeners["on_rollout"], rollout)
+
+        self.random_before_ask = None
+        # Past torch's `__setattr__`, which costs as much as a small rollout's kernel.
+        counters = vars(algorithm)
+        counters["num_timesteps"] = after = before + rollout.steps
+        self._metrics = self._tell(rollout) or self._metrics
+        counters["num_updates"] += 1
+        # Only now, so that the update saw the same normaliser as the policy that acted.
+        if (normalizer := collector.actor.policy.normalizer).enabled:
+            normalizer.update(sums)
+        collector.actor.refresh()
+        agent.tally.add(rollout)
+
+        row_is_due = after // self._log_every > before // self._log_every
+        # Reading a GPU's flag makes the CPU wait for it.
+        if row_is_due or algorithm.device.type == "cpu":
+            self._check_optimizers()
+        if row_is_due:
+            self._log_row()
+        if listeners["on_update"]:
+            self._notify(listeners["on_update"])
+
+    def _tell(self, rollout: Rollout) -> Mapping[str, Tensor | float] | None:
+        algorithm = self.algorithm
+        if algorithm.built_in_modules_only:
+            return algorithm.tell(rollout)
+        with seeded_torch(self._update_seed + algorithm.num_updates, algorithm.device):
+            algorithm.train()
+            try:
+                return algorithm.tell(rollout)
+            finally:
+                algorithm.eval()
+
+    def _check_optimizers(self) -> None:
+        for optimizer in self._optimizers:
+            if optimizer.take_refusals():
+                raise NonFiniteError(
+                    "A gradient or a step became NaN or infinite (is learning_rate too high?)"
+                )
+
+    def _observe(self, step: VectorStep) -> bool:
+        self._notify(self._listeners["on_step"], step)
+        return not self.collector.stop.is_set()
+
+    def _log_row(self) -> None:
+        agent = self.agent
+        self._notify([])
+        row = agent.tally.close_row(agent.num_timesteps, self.algorithm.num_updates)
+        metrics = {
+            name: float(v.detach() if isinstance(v, Tensor) else v)
+            for name, v in self._metrics.items()
+        }
+        agent.log(metrics | row)
+        self._clock = time.perf_counter()
+
+    def _notify(self, listeners: list[Callable[..., None]], *arguments: Any) -> None:
+        """The clock stands still while reporters work."""
+        self.agent.tally.seconds += time.perf_counter() - self._clock
+        for listener in listeners:
+            listener(self.agent, *arguments)
+        self._clock = time.perf_counter()

@@ -1,0 +1,115 @@
+"""`make` and `load`."""
+
+import numbers
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from agentzoo.core.algorithm import Algorithm
+from agentzoo.core.registry import algorithms, registry
+from agentzoo.core.settings import Settings
+from agentzoo.core.validation import Layer, validate
+from agentzoo.data.spaces import Spaces
+from agentzoo.envs.source import EnvLike, EnvSource
+from agentzoo.errors import UsageError
+from agentzoo.run import configs, vec_normalize
+from agentzoo.run.agent import Agent
+from agentzoo.run.checkpoint import Checkpoint, PathLike
+from agentzoo.run.devices import choose_device
+
+
+def make(
+    algorithm: str | type[Algorithm[Any]],
+    env: "EnvLike",
+    *,
+    seed: int | None = 0,
+    device: str | torch.device = "auto",
+    config: str | os.PathLike[str] | None = None,
+    **settings: Any,
+) -> Agent:
+    """A new agent. Its settings are the zoo's for this env, then `config`'s, then keywords."""
+    kind = registry().algorithms[algorithm] if isinstance(algorithm, str) else algorithm
+    seed = secrets.randbits(32) if seed is None else seed
+    if not isinstance(seed, numbers.Integral) or seed < 0:
+        raise UsageError(f"seed must be a whole number from 0 up, or None, but it is {seed!r}.")
+    source = EnvSource(env)
+    check_actions(kind, source.spaces)
+    given = [] if config is None else configs.layers_of(Path(config), source, kind.name)
+    given.append(Layer(settings))
+    resolved = _resolve(kind, configs.zoo_layers(kind.name, source), given, source)
+    chosen = choose_device(device, resolved, source.spaces.observations.size)
+    agent = Agent(kind, resolved, source.spaces, int(seed), chosen)
+    agent.set_env(source)
+    return agent
+
+
+def load(
+    path: PathLike,
+    env: "EnvLike | None" = None,
+    *,
+    device: str | torch.device = "auto",
+    **settings: Any,
+) -> Agent:
+    """The agent in a checkpoint or a run's folder, ready to predict or to go on learning.
+
+    An env that was named by its id is made again when it is needed. Keywords change settings.
+    """
+    checkpoint = Checkpoint(path)
+    source = None if env is None else EnvSource(env)
+    stored = checkpoint.document.attachments.get(vec_normalize.ATTACHMENT)
+    if stored and not (source and vec_normalize.wrapper_of(source.instance)):
+        observations = checkpoint.spaces.observations
+        observations.preset = vec_normalize.as_preset(stored, observations)
+    return revive(checkpoint, source, device, settings)
+
+
+def revive(
+    checkpoint: Checkpoint,
+    source: EnvSource | None,
+    device: str | torch.device,
+    settings: dict[str, Any],
+) -> Agent:
+    """Like `load`, but observations are taken as they come, even if a `VecNormalize` was stored."""
+    kind = registry().algorithms[checkpoint.document.algorithm]
+    check_actions(kind, checkpoint.spaces)
+    stored = Layer(checkpoint.settings(replaced=settings), str(checkpoint.location))
+    resolved = _resolve(kind, [stored], [Layer(settings)], source)
+    chosen = choose_device(device, resolved, checkpoint.spaces.observations.size)
+    agent = Agent(kind, resolved, checkpoint.spaces, checkpoint.document.seed, chosen)
+    checkpoint.restore(agent)
+    if source is not None:
+        agent.set_env(source)
+    return agent
+
+
+def check_actions(kind: type[Algorithm[Any]], spaces: Spaces) -> None:
+    actions = spaces.actions
+    if actions.kind not in kind.actions:
+        able = [name for name, other in algorithms().items() if actions.kind in other.actions]
+        raise UsageError(
+            f"{kind.name} needs {' or '.join(kind.actions)} actions, but this env's are "
+            f"{actions.space}. These algorithms can serve it: {', '.join(able)}."
+        )
+
+
+def _resolve(
+    kind: type[Algorithm[Any]], defaults: list[Layer], given: list[Layer], source: EnvSource | None
+) -> Settings:
+    """Validate the settings, and fit them to an env whose number of copies is fixed."""
+    settings = validate(kind.settings_class, kind.name, [*defaults, *given])
+    count = source.fixed_count if source else None
+    if count is None or count == settings.n_envs:
+        return settings
+    named = {name for layer in given for name in layer.values}
+    if "n_envs" in given[-1].values:
+        raise UsageError(
+            f"n_envs is {settings.n_envs}, but the env that was passed holds {count}. Leave n_envs "
+            "out, or pass an id or a function that makes the env."
+        )
+    fitted = {"n_envs": count}
+    if (name := settings.per_env_steps) and name not in named:
+        fitted[name] = max(round(getattr(settings, name) * settings.n_envs / count), 1)
+    return validate(kind.settings_class, kind.name, [*defaults, *given, Layer(fitted)])

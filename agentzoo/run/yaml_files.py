@@ -1,0 +1,56 @@
+"""Reads YAML 1.2 as plain data, within limits."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, MappingNode, ScalarNode
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from agentzoo.errors import UsageError
+
+MOST_BYTES, MOST_VALUES = 256 * 1024, 100_000
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        with path.expanduser().open("rb") as file:
+            contents = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    return parse_yaml(contents, str(path))
+
+
+def parse_yaml(contents: bytes, origin: str) -> Any:
+    if len(contents) > MOST_BYTES:
+        raise UsageError(f"{origin} is larger than the limit of {MOST_BYTES // 1024} KiB.")
+    yaml = YAML(typ="safe", pure=True)
+    try:
+        root = yaml.compose(io.BytesIO(contents))
+        if root is None:
+            return None
+        if _expanded_size(root, {}) > MOST_VALUES:
+            raise UsageError(f"{origin}: its aliases expand to more than {MOST_VALUES:,} values.")
+        return yaml.constructor.construct_document(root)
+    except MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise UsageError(f"{origin}{line}: {str(error.problem)[:200]}.") from None
+    except RecursionError:
+        raise UsageError(f"{origin} is nested too deeply, or refers to itself.") from None
+    except UsageError:
+        raise
+    except (YAMLError, ValueError, TypeError, KeyError, AssertionError) as error:
+        raise UsageError(f"{origin} is not valid YAML: {str(error).splitlines()[0]}") from None
+
+
+def _expanded_size(node: Any, sizes: dict[int, int]) -> int:
+    if isinstance(node, ScalarNode):
+        return 1
+    if id(node) not in sizes:
+        children = (
+            [c for pair in node.value for c in pair]
+            if isinstance(node, MappingNode)
+            else node.value
+        )
+        sizes[id(node)] = 1 + sum(_expanded_size(child, sizes) for child in children)
+    return sizes[id(node)]
