@@ -18,7 +18,16 @@ import psutil
 
 from agentzoo.errors import UsageError
 
-_TOTAL_MEMORY = psutil.virtual_memory().total
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+@functools.cache
+def total_memory() -> int:
+    """The machine's memory in bytes, or its container's limit if that is lower."""
+    total = psutil.virtual_memory().total
+    with suppress(OSError, ValueError):
+        return min(total, int(_CONTAINER_LIMIT.read_text()))
+    return total
 
 
 def usable_cores() -> int:
@@ -29,17 +38,18 @@ def usable_cores() -> int:
 
 def require_memory(size: float, what: str, remedy: str) -> None:
     """Refuse an allocation of `size` bytes that the machine could never hold."""
-    if size > _TOTAL_MEMORY:
+    if size > total_memory():
         raise UsageError(
             f"{what} would need {size / 2**30:,.1f} GiB, and this machine has "
-            f"{_TOTAL_MEMORY / 2**30:,.1f} GiB. {remedy}"
+            f"{total_memory() / 2**30:,.1f} GiB. {remedy}"
         )
 
 
 @functools.cache
 def cache_folder() -> Path:
     """Where compiled code is kept; a temporary folder if the usual one cannot be written."""
-    folder = Path(os.environ.get("AGENTZOO_CACHE") or platformdirs.user_cache_dir("agentzoo"))
+    named = os.environ.get("AGENTZOO_CACHE") or platformdirs.user_cache_dir("agentzoo")
+    folder = Path(named).expanduser().absolute()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -52,15 +62,21 @@ def cache_folder() -> Path:
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """Write `path` so that a kill or a full disk leaves the old file or the new one, whole."""
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    path = path.resolve()  # Write through a link, as `open` would.
+    partial = path.with_name(f".{path.name[:50]}.{uuid.uuid4().hex}.partial")
     try:
         with partial.open("xb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(partial)):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 @functools.cache

@@ -2,6 +2,8 @@
 
 import functools
 import re
+import sys
+import threading
 from collections.abc import Callable, Mapping
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -15,13 +17,14 @@ from agentzoo.errors import UsageError, suggest
 if TYPE_CHECKING:
     from agentzoo.core.algorithm import Algorithm
     from agentzoo.core.blueprint import NetworkBuilder
-    from agentzoo.envs.lanes import Backend
     from agentzoo.core.reporter import Reporter
+    from agentzoo.envs.lanes import Backend
 
 T = TypeVar("T")
 A = TypeVar("A", bound="type[Algorithm[Any]]")
 
 _SCRIPT = "this program"
+_LOCK = threading.RLock()
 
 
 class BrokenPlugin(NamedTuple):
@@ -39,7 +42,10 @@ class Catalogue(Generic[T]):
         """For each name: each distribution that uses it, with what it registered."""
 
     def add(self, name: str, value: T, distribution: str) -> None:
-        self.offers.setdefault(name.casefold(), []).append((distribution, value))
+        offers = self.offers.setdefault(name.casefold(), [])
+        # One class that is offered twice, by a hook and by `register` say, is no conflict.
+        offers[:] = [offer for offer in offers if offer[1] is not value]
+        offers.append((distribution, value))
 
     def __getitem__(self, name: str) -> T:
         offers = self.offers.get(name.strip().casefold(), [])
@@ -70,8 +76,20 @@ class Registry:
         self.backends: Catalogue[Backend] = Catalogue("back end", self.broken)
         self.reporters: Catalogue[Callable[[], Reporter]] = Catalogue("reporter", self.broken)
         self.config_folders: list[Path] = []
+        self.waiting: list[EntryPoint] = []
         self._manager = pluggy.PluginManager("agentzoo")
         self._manager.add_hookspecs(Hooks)
+
+    def load_waiting(self) -> None:
+        """A plugin may use the registry while it is imported. It then waits for a later call."""
+        for entry_point in list(self.waiting):
+            spec = getattr(sys.modules.get(entry_point.value.partition(":")[0]), "__spec__", None)
+            importing = getattr(spec, "_initializing", False)
+            # By identity: entry points of two distributions can compare equal.
+            others = [other for other in self.waiting if other is not entry_point]
+            if len(others) < len(self.waiting) and not importing:
+                self.waiting = others
+                self.load(entry_point)
 
     def load(self, entry_point: EntryPoint) -> None:
         """Add one plugin. A broken one is noted, and adds nothing."""
@@ -84,7 +102,8 @@ class Registry:
         except (Exception, SystemExit) as error:
             if plugin is not None and self._manager.is_registered(plugin):
                 self._manager.unregister(plugin)
-            cause = f"{type(error).__name__}: {error}"
+            kind = "" if isinstance(error, UsageError) else f"{type(error).__name__}: "
+            cause = kind + " ".join(str(error).split())
             self.broken.append(BrokenPlugin(entry_point.name, distribution, cause))
 
     def _add(self, plugin: object, name: str, distribution: str) -> None:
@@ -95,6 +114,10 @@ class Registry:
             )
         self._manager.register(plugin, name)
         self._manager.check_pending()
+        for hook in vars(Hooks):
+            unmarked = hook.startswith("agentzoo_") and hasattr(plugin, hook)
+            if unmarked and self._manager.parse_hookimpl_opts(plugin, hook) is None:
+                raise UsageError(f"its function {hook} lacks the decorator @agentzoo.hookimpl.")
         others = self._manager.get_plugins() - {plugin}
 
         def offered(hook: str) -> Any:
@@ -109,6 +132,9 @@ class Registry:
             (self.backends, dict(offered("backends"))),
             (self.reporters, dict(offered("reporters"))),
         ]
+        for _, entries in additions:
+            for key in entries:
+                _check_name(key)
         self.config_folders += folders
         for catalogue, entries in additions:
             for key, value in entries.items():
@@ -116,12 +142,18 @@ class Registry:
 
 
 @functools.cache
+def _installed() -> Registry:
+    found = Registry()
+    found.waiting = sorted(entry_points(group="agentzoo"), key=lambda entry: entry.name)
+    return found
+
+
 def registry() -> Registry:
     """Every installed plugin, loaded at the first call."""
-    loaded = Registry()
-    for entry_point in sorted(entry_points(group="agentzoo"), key=lambda entry: entry.name):
-        loaded.load(entry_point)
-    return loaded
+    with _LOCK:
+        found = _installed()
+        found.load_waiting()
+        return found
 
 
 def algorithms() -> dict[str, type["Algorithm[Any]"]]:
@@ -150,6 +182,18 @@ def _name_of(algorithm: Any) -> str:
         raise UsageError(f"{algorithm!r} is not a subclass of agentzoo.Algorithm.")
     if missing := sorted(algorithm.__abstractmethods__):
         raise UsageError(f"{algorithm.__name__} must define {', '.join(missing)}.")
-    if not re.fullmatch(r"\w[\w.+-]{0,63}", algorithm.name):
-        raise UsageError(f"{algorithm.name!r} is no name: use up to 64 letters, digits and _.+-")
+    kinds = algorithm.actions
+    if not kinds or not set(kinds) <= {"discrete", "continuous"}:
+        raise UsageError(
+            f"{algorithm.__name__}.actions must be a tuple of 'discrete', 'continuous' or both, "
+            f"but it is {kinds!r}."
+        )
+    _check_name(algorithm.name)
+    if algorithm.name.casefold() == "auto":
+        raise UsageError("The name 'auto' is kept for letting agentzoo choose the algorithm.")
     return algorithm.name.casefold()
+
+
+def _check_name(name: Any) -> None:
+    if not (isinstance(name, str) and re.fullmatch(r"\w[\w.+-]{0,63}", name)):
+        raise UsageError(f"{name!r} is no name: use up to 64 letters, digits and _.+-")

@@ -41,12 +41,18 @@ def validate(kind: type[S], algorithm: str, layers: Iterable[Layer]) -> S:
         if name not in known:
             hint = suggest(str(name), known, most_listed=100)
             raise UsageError(f"{origins[name]}{algorithm} has no setting {name!r}. {hint}")
+        # Pydantic would take true for 1.0.
+        if isinstance(values[name], bool) and kind.model_fields[name].annotation is float:
+            raise UsageError(f"{origins[name]}{name} cannot be {values[name]}. It is a number.")
 
     schedules = {name: knots for name in values if (knots := _knots(kind, name, values[name]))}
     firsts = values | {name: knots[0] for name, knots in schedules.items()}
     try:
         for name, knots in schedules.items():
-            schedules[name] = [getattr(kind(**firsts | {name: knot}), name) for knot in knots]
+            # A schedule may run down to 0, even for a setting that must otherwise be positive.
+            ending = [0.0] if len(knots) > 1 and knots[-1] == 0 else []
+            checked = knots[: len(knots) - len(ending)]
+            schedules[name] = [getattr(kind(**firsts | {name: k}), name) for k in checked] + ending
         varying = {name: tuple(knots) for name, knots in schedules.items() if len(set(knots)) > 1}
         return kind(**firsts, schedules=varying)
     except ValidationError as error:
@@ -57,7 +63,7 @@ def _knots(kind: type[Settings], name: str, value: Any) -> list[Any]:
     """A schedule's values. A function is of the share of the budget that is left, as in SB3."""
     if kind.model_fields[name].annotation is not float:
         return []
-    if callable(value):
+    if callable(value) and not isinstance(value, type):
         return [value(left) for left in np.linspace(1, 0, _KNOTS_FOR_A_FUNCTION).tolist()]
     return list(value) if isinstance(value, list | tuple) and len(value) <= _MOST_KNOTS else []
 

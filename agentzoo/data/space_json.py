@@ -31,7 +31,7 @@ def space_to_json(space: Space) -> dict[str, Any]:
 def space_from_json(data: dict[str, Any]) -> Space:
     match data:
         case {"dict": children}:
-            return Dict([(key, space_from_json(child)) for key, child in children])
+            return Dict([(_hashable(key), space_from_json(child)) for key, child in children])
         case {"tuple": children}:
             return Tuple([space_from_json(child) for child in children])
         case {"box": bounds, "shape": shape, "dtype": dtype}:
@@ -39,15 +39,23 @@ def space_from_json(data: dict[str, Any]) -> Space:
             low, high = (np.full(shape, np.array(bound).astype(dtype)) for bound in bounds)
             return Box(low, high, dtype=dtype)
         case {"discrete": count, "start": start, "dtype": dtype}:
+            require_memory(64.0 * count, f"A space of {count} choices", "")
             return Discrete(count, start=start, dtype=dtype)
         case {"multi_discrete": counts, "start": start, "dtype": dtype}:
+            require_memory(64 * np.sum(counts, dtype=float), "A space of so many choices", "")
             return MultiDiscrete(counts, dtype=dtype, start=start)
         case {"multi_binary": shape}:
+            require_memory(64 * np.prod(shape, dtype=float), f"A space of shape {shape}", "")
             return MultiBinary(shape)
     raise ValueError("unknown kind of space")
 
 
+def _hashable(key: Any) -> Any:
+    """JSON turns a tuple into a list."""
+    return tuple(map(_hashable, key)) if isinstance(key, list) else key
+
+
 def _bound_to_json(bound: Array) -> Any:
     """One value if all are equal, as in an image. Floats go as text, since JSON has no infinity."""
-    values = np.asarray(bound.flat[0]) if (bound == bound.flat[0]).all() else bound
+    values = np.asarray(bound.flat[0]) if len(np.unique(bound)) == 1 else bound
     return (values.astype(str) if np.issubdtype(bound.dtype, np.floating) else values).tolist()

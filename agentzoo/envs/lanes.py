@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from agentzoo.data.spaces import Array, Spaces
+from agentzoo.errors import UsageError
 
 Env = gym.Env[Any, Any]
 
@@ -73,11 +74,26 @@ class LocalLanes(Lanes):
         self.infos = self._infos = [dict[str, Any]() for _ in envs]
         as_they_are = spaces.observations.is_vector and spaces.observations.preset is None
         self._encode = None if as_they_are else spaces.observations.encode
+        self._checked = False
 
     def reset(self, lanes: Array, seeds: list[int]) -> None:
         for lane, seed in zip(lanes.tolist(), seeds, strict=True):
-            observation, _ = self.envs[lane].reset(seed=seed)
-            self.observations[lane] = self._encode(observation) if self._encode else observation
+            result = self.envs[lane].reset(seed=seed)
+            if not self._checked:
+                self._check(result)
+            self.observations[lane] = self._encode(result[0]) if self._encode else result[0]
+
+    def _check(self, result: Any) -> None:
+        """NumPy would silently spread an observation that is too small over the whole row."""
+        if not (isinstance(result, tuple) and len(result) == 2):
+            raise UsageError("The env's reset must return (observation, info), as in Gymnasium.")
+        observations = self.spaces.observations
+        for part in observations.parts:
+            if (size := np.size(part.pick(result[0]))) != part.entries:
+                raise UsageError(
+                    f"The env's reset gave {size} numbers for the observation space {part.space}."
+                )
+        self._checked = True
 
     def step(self, lanes: Array, actions: Array) -> None:
         # This loop is most of what agentzoo adds to a fast env, so it avoids attribute look-ups.

@@ -1,33 +1,58 @@
 """Back ends over a user's own vector env: Gymnasium's, or a Stable-Baselines3 `VecEnv`."""
 
+import copy
 from typing import TYPE_CHECKING, Any
 
+import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 
 from agentzoo.data.spaces import Array, Spaces
 from agentzoo.envs.lanes import Lanes
+from agentzoo.errors import UsageError
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
+
+_TRIES_TO_SETTLE = 100
+
+
+class _CopiesLastObservation(gym.Wrapper[Any, Any, Any, Any]):
+    def step(self, action: Any) -> Any:
+        observation, *rest = result = self.env.step(action)
+        return (copy.deepcopy(observation), *rest) if rest[1] or rest[2] else result
 
 
 class _LockstepLanes(Lanes):
     lockstep = True
 
-    def __init__(self, spaces: Spaces, count: int) -> None:
-        super().__init__(spaces, count)
+    def __init__(self, spaces: Spaces, env: Any, resets_at_once: bool) -> None:
+        super().__init__(spaces, count := env.num_envs)
+        self.env = env
+        # A vector env that resets within `step` keeps no copy of the last observation, which an
+        # env that reuses its array then overwrites. In this process, that can be prevented.
+        inner = getattr(env.unwrapped, "envs", None)
+        guarded = isinstance(inner, list) and all(isinstance(each, gym.Env) for each in inner)
+        self._inner: list[Any] = inner if inner and guarded and resets_at_once else []
+        self._guards = [_CopiesLastObservation(each) for each in self._inner]
         self._encode = spaces.observations.encode
         self._idle_actions = spaces.actions.decode(np.zeros((count, spaces.actions.size)))
         # What the env showed last: where an episode ended, the next one's first observation.
         self._shown = np.zeros_like(self.observations)
 
-    def _for_every_lane(self, lanes: Array, actions: Array) -> Array:
-        if len(lanes) == self.count:
-            return actions
-        every = self._idle_actions.copy()
-        every[lanes] = actions
-        return every
+    def _step_all(self, lanes: Array, actions: Array) -> Any:
+        if len(lanes) < self.count:
+            every = self._idle_actions.copy()
+            every[lanes] = actions
+            actions = every
+        originals = self._inner[:]
+        for guard, env in zip(self._guards, originals, strict=True):
+            guard.env = env
+        self._inner[:] = self._guards
+        try:
+            return self.env.step(actions)
+        finally:
+            self._inner[:] = originals
 
     def _padded(self, seeds: list[int]) -> list[int]:
         return seeds + seeds[-1:] * (self.count - len(seeds))
@@ -40,24 +65,45 @@ class GymnasiumLanes(_LockstepLanes):
     """Any autoreset mode. A step that only resets an env is never taken for data."""
 
     def __init__(self, spaces: Spaces, env: VectorEnv[Any, Any, Any]) -> None:
-        super().__init__(spaces, env.num_envs)
-        self.env = env
         self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+        super().__init__(spaces, env, resets_at_once=self._mode == AutoresetMode.SAME_STEP)
         self._separate = isinstance(env.unwrapped, SyncVectorEnv | AsyncVectorEnv)
+        next_step = self._mode == AutoresetMode.NEXT_STEP
+        # Without shared memory, Gymnasium's workers keep an autoreset pending across `reset`.
+        self._stays_pending = next_step and not getattr(env.unwrapped, "shared_memory", True)
         # Vector wrappers and native vector envs may not support resetting only some lanes.
         self._resets_lanes = self._mode == AutoresetMode.DISABLED or (
-            self._mode == AutoresetMode.NEXT_STEP and self._separate and env is env.unwrapped
+            next_step and self._separate and env is env.unwrapped and not self._stays_pending
         )
         self._ended = np.zeros(self.count, bool)
 
     def reset(self, lanes: Array, seeds: list[int]) -> None:
         seed: Any = self._padded(seeds) if self._separate else seeds[0]
+        if self._stays_pending:
+            self._settle(np.array(seed))
         self.observations[:] = self._encode(self.env.reset(seed=seed)[0])
         self._ended[:] = False
+
+    def _settle(self, seeds: Array) -> None:
+        """Use up each pending autoreset, with a step that ends no episode."""
+        for _ in range(_TRIES_TO_SETTLE):
+            self.env.reset(seed=seeds.tolist())
+            _, _, terminated, truncated, _ = self.env.step(self._idle_actions.copy())
+            if not (terminated | truncated).any():
+                return
+            seeds += terminated | truncated
+        raise UsageError(
+            "This AsyncVectorEnv cannot be reset cleanly. Make it with shared_memory=True, or with "
+            "autoreset_mode=AutoresetMode.SAME_STEP."
+        )
 
     def follow_on(self, lanes: Array, seeds: list[int]) -> None:
         if self._resets_lanes:
             self._reset_ended(dict(zip(lanes.tolist(), seeds, strict=True)))
+        elif len(lanes) == self.count and self._mode == AutoresetMode.NEXT_STEP:
+            # Otherwise the next step would hold no data at all, and a rollout could be empty.
+            self.reset(lanes, seeds)
+            return
         super().follow_on(lanes, seeds)
 
     def _reset_ended(self, seeds: dict[int, int]) -> None:
@@ -68,8 +114,8 @@ class GymnasiumLanes(_LockstepLanes):
     def step(self, lanes: Array, actions: Array) -> Array | None:
         if self._resets_lanes and self._ended.any():
             self._reset_ended({})
-        shown, self.rewards[:], self.terminated[:], self.truncated[:], info = self.env.step(
-            self._for_every_lane(lanes, actions)
+        shown, self.rewards[:], self.terminated[:], self.truncated[:], info = self._step_all(
+            lanes, actions
         )
         self.next_observations[:] = self._shown = self._encode(shown)
         resetting, self._ended = self._ended, self.terminated | self.truncated
@@ -87,8 +133,7 @@ class VecEnvLanes(_LockstepLanes):
     """An SB3 `VecEnv`, stepped through all its wrappers."""
 
     def __init__(self, spaces: Spaces, env: "VecEnv") -> None:
-        super().__init__(spaces, env.num_envs)
-        self.env = env
+        super().__init__(spaces, env, resets_at_once=True)
 
     def reset(self, lanes: Array, seeds: list[int]) -> None:
         # `VecEnv.seed` can give only consecutive seeds. It stores them here for the next reset.
@@ -98,7 +143,7 @@ class VecEnvLanes(_LockstepLanes):
         self.observations[:] = self._encode(self.env.reset())
 
     def step(self, lanes: Array, actions: Array) -> None:
-        shown, self.rewards[:], dones, infos = self.env.step(self._for_every_lane(lanes, actions))
+        shown, self.rewards[:], dones, infos = self._step_all(lanes, actions)
         self.infos = infos
         self.next_observations[:] = self._shown = self._encode(shown)
         self.terminated[:], self.truncated[:] = dones, False

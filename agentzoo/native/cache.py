@@ -4,9 +4,9 @@ Numba's own cache watches only the file that defines a kernel, not the files tha
 Here each kernel gets a folder named by a hash of all the sources that compiled code can reach.
 """
 
-import functools
 import hashlib
 import shutil
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -20,6 +20,8 @@ from agentzoo.system import cache_folder
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parents[1]
+# Numba takes its cache folder from a global.
+_CONFIG_LOCK = threading.Lock()
 
 
 def inline(function: Function) -> Function:
@@ -34,7 +36,6 @@ def allocating(function: Function) -> Function:
     return cast(Function, register_jitable(function))
 
 
-@functools.cache
 def _sources_hash() -> str:
     sources = [
         *_PACKAGE.glob("native/*.py"),
@@ -45,6 +46,9 @@ def _sources_hash() -> str:
     for source in sorted(sources):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:24]
+
+
+_HASH_AT_IMPORT = _sources_hash()
 
 
 class _Kernel:
@@ -58,25 +62,34 @@ class _Kernel:
         return self.call(*arguments)
 
     def _first_call(self, *arguments: Any) -> Any:
-        folder = cache_folder() / "kernels" / _sources_hash() / self.name
+        dispatcher = numba.njit(nogil=True, error_model="numpy")(self.function)
+        signature = tuple(numba.typeof(argument) for argument in arguments)
+        # After an edit or an upgrade under a running program, no hash describes what it imported.
+        if _sources_hash() == _HASH_AT_IMPORT:
+            self._load_or_compile(dispatcher, signature)
+        else:
+            dispatcher.compile(signature)
+        dispatcher.disable_compile()
+        self.call = dispatcher
+        return dispatcher(*arguments)
+
+    def _load_or_compile(self, dispatcher: Any, signature: tuple[Any, ...]) -> None:
+        folder = cache_folder() / "kernels" / _HASH_AT_IMPORT / self.name
         folder.parent.mkdir(parents=True, exist_ok=True)
         seal = folder.with_suffix(".sha256")
         with FileLock(folder.with_suffix(".lock")):
             # Numba would run damaged machine code, so an entry must match its recorded hash.
             if not seal.exists() or seal.read_bytes() != _contents_hash(folder):
                 shutil.rmtree(folder, ignore_errors=True)
-            dispatcher = numba.njit(nogil=True, error_model="numpy")(self.function)
-            users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-            try:
-                dispatcher.enable_caching()
-            finally:
-                numba.config.CACHE_DIR = users_folder
-            dispatcher.compile(tuple(numba.typeof(argument) for argument in arguments))
-            dispatcher.disable_compile()
+            with _CONFIG_LOCK:
+                users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+                try:
+                    dispatcher.enable_caching()
+                finally:
+                    numba.config.CACHE_DIR = users_folder
+            dispatcher.compile(signature)
             if dispatcher.stats.cache_misses:
                 seal.write_bytes(_contents_hash(folder))
-        self.call = dispatcher
-        return dispatcher(*arguments)
 
 
 def kernel(function: Function, variant: str = "") -> Function:

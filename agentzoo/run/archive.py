@@ -2,12 +2,13 @@
 
 import json
 import zipfile
+import zlib
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
 import safetensors.torch
 
-from agentzoo.errors import CheckpointError, NonFiniteError
+from agentzoo.errors import CheckpointError, NonFiniteError, UsageError
 from agentzoo.run.state import Tensors
 from agentzoo.system import atomic_write, require_memory
 
@@ -31,16 +32,26 @@ def write(location: Location, document: dict[str, Any], tensors: Tensors) -> Non
             for name, tensor in tensors.items()
         }
     )
-    members = {
-        _DOCUMENT: json.dumps({"format": FORMAT, **document}, indent=1).encode(),
-        _TENSORS: data,
-    }
+    document = {"format": FORMAT, **document, "layout": _layout(tensors)}
+    members = {_DOCUMENT: json.dumps(document, indent=1, default=_plain).encode(), _TENSORS: data}
     if isinstance(location, Path):
         location.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(location) as file:
             _zip(file, members)
     else:
         _zip(location, members)
+
+
+def _plain(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise UsageError(f"No checkpoint was written: a {type(value).__name__} is not JSON data.")
+    return value.tolist()
+
+
+def _layout(tensors: Tensors) -> int:
+    """Ties the document to its tensors' names, types and shapes, which kernels take on trust."""
+    described = sorted((name, str(t.dtype), list(t.shape)) for name, t in tensors.items())
+    return zlib.crc32(json.dumps(described).encode())
 
 
 def _zip(file: IO[bytes], members: dict[str, bytes]) -> None:
@@ -59,7 +70,10 @@ def read(location: Location) -> tuple[dict[str, Any], Tensors]:
                     f"{location} has checkpoint format {document['format']}, and this agentzoo "
                     f"reads up to {FORMAT}. Upgrade agentzoo."
                 )
-            return document, safetensors.torch.load(archive.read(_TENSORS))
+            tensors = safetensors.torch.load(archive.read(_TENSORS))
+            if document.get("layout") not in (None, _layout(tensors)):
+                raise ValueError(f"{_TENSORS} does not belong with {_DOCUMENT}")
+            return document, tensors
     except (CheckpointError, FileNotFoundError, PermissionError):
         raise
     except Exception as error:  # zipfile, json and safetensors have a dozen kinds between them.

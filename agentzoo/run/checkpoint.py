@@ -1,11 +1,14 @@
 """What goes into a checkpoint, and how an agent is made from one."""
 
+import enum
 import os
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
-from pydantic import BaseModel, ValidationError
+import numpy as np
+from pydantic import BaseModel, NonNegativeInt, ValidationError
 
+from agentzoo.core.registry import registry
 from agentzoo.core.settings import Settings
 from agentzoo.data.space_json import space_from_json, space_to_json
 from agentzoo.data.spaces import Spaces
@@ -31,7 +34,7 @@ class Document(BaseModel, defer_build=True):
     env: str | None
     """The id, if the env was named by one."""
     env_name: str
-    seed: int
+    seed: NonNegativeInt
     run_id: str
     settings: dict[str, Any]
     observation_space: dict[str, Any]
@@ -48,7 +51,7 @@ class Checkpoint:
     def __init__(self, path: PathLike) -> None:
         self.location = location = _locate(path)
         if isinstance(location, Path):
-            choices = [location / MODEL_FILE, location, location.with_name(f"{location.name}.zip")]
+            choices = [location / MODEL_FILE, location, Path(f"{location}.zip")]
             found = next((choice for choice in choices if choice.is_file()), None)
             if found is None:
                 raise CheckpointError(f"There is no checkpoint at {location}.")
@@ -60,7 +63,7 @@ class Checkpoint:
             self.spaces = Spaces(*map(space_from_json, spaces))
         except ValidationError as error:
             raise self._damaged(f"{error.errors()[0]['loc']}: {error.errors()[0]['msg']}") from None
-        except (ValueError, TypeError, AssertionError, OverflowError, RecursionError) as error:
+        except Exception as error:  # Gymnasium and NumPy refuse a bad space in many ways.
             raise self._damaged(error) from error
         for name, tensor in self.tensors.items():
             if tensor.is_floating_point() and tensor.isnan().any():
@@ -84,7 +87,7 @@ class Checkpoint:
         try:
             state.restore(algorithm, document.attributes, self.tensors)
             algorithm.random.generator.set_state(self.tensors["random"])
-        except (RuntimeError, KeyError, ValueError, TypeError) as error:
+        except (RuntimeError, LookupError, ValueError, TypeError, AttributeError) as error:
             cause = " ".join(str(error).split())[:400]
             raise CheckpointError(f"{self.location} does not fit its settings: {cause}") from error
         agent.run_id, agent.tally, agent.attachments = (
@@ -104,6 +107,14 @@ class Checkpoint:
 
 
 def save(agent: "Agent", path: PathLike) -> None:
+    kind = type(agent.algorithm)
+    namesake = registry().algorithms.usable().get(agent.name.casefold(), kind)
+    # By name and not identity, since a notebook's cell may have defined the class again.
+    if (namesake.__module__, namesake.__qualname__) != (kind.__module__, kind.__qualname__):
+        raise UsageError(
+            f"A checkpoint of {kind.__qualname__} would load as {namesake.__module__}."
+            f"{namesake.__qualname__}, since both are named {agent.name!r}. Rename one."
+        )
     attributes, tensors = state.capture(agent.algorithm)
     tensors["random"] = agent.random_state
     tensors |= {_COLLECTOR + name: tensor for name, tensor in agent.collector_state.items()}
@@ -131,9 +142,17 @@ def settings_to_json(settings: Settings) -> dict[str, Any]:
     """A class or a function is replaced by a note of its name."""
 
     def plain(value: Any) -> Any:
+        if isinstance(value, np.generic | np.ndarray):
+            return value.tolist()
+        if isinstance(value, enum.Enum):
+            return plain(value.value)
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
+        if isinstance(value, BaseModel):
+            return plain(dict(value))
         if isinstance(value, dict):
             return {str(key): plain(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
+        if isinstance(value, list | tuple | set | frozenset):
             return [plain(item) for item in value]
         if value is None or isinstance(value, bool | int | float | str):
             return value

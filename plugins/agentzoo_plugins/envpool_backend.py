@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import logging
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,11 @@ class EnvPool(Backend):
         stock = MATCHING.get(spec.id) == (spec.entry_point, spec.kwargs, spec.max_episode_steps)
         if not stock or spec.additional_wrappers or importlib.util.find_spec("envpool") is None:
             return False
-        self.envpool = importlib.import_module("envpool")
+        try:
+            self.envpool = importlib.import_module("envpool")
+        except (ImportError, OSError) as error:  # Its wheel needs some of the system's libraries.
+            logging.getLogger("agentzoo").warning("EnvPool is installed but unusable: %s", error)
+            return False
         return True
 
     def open(self, spec: EnvSpec, spaces: Spaces, count: int, seed: int, threads: int) -> Lanes:

@@ -1,0 +1,1 @@
+from trust_kit import back_end  # noqa: F401
