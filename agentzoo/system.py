@@ -6,6 +6,7 @@ import os
 import platform
 import shutil
 import tempfile
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +20,30 @@ import psutil
 from agentzoo.errors import UsageError
 
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_PACKAGE = Path(__file__).parent
+
+# A wheel carries the folder inside the package; an editable install reads the clone's.
+ZOO_FOLDER = next(
+    p for p in (_PACKAGE / "zoo_configs", _PACKAGE.parent / "zoo_configs") if p.is_dir()
+)
+
+
+class Stopwatch:
+    """Adds up the time spent inside `running()`."""
+
+    seconds = 0.0
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        start = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.seconds += time.perf_counter() - start
+
+
+COMPILING = Stopwatch()
+"""This process's time in compiling, or loading compiled code. Benchmarks leave it out."""
 
 
 @functools.cache

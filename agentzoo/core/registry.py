@@ -175,6 +175,12 @@ def register(algorithm: A) -> A:
     return algorithm
 
 
+def registered_here() -> list[type["Algorithm[Any]"]]:
+    """The classes that `register` has added, which another process would not find by itself."""
+    offers = registry().algorithms.offers.values()
+    return [kind for offer in offers for distribution, kind in offer if distribution == _SCRIPT]
+
+
 def _name_of(algorithm: Any) -> str:
     from agentzoo.core.algorithm import Algorithm  # It imports this module.
 

@@ -31,7 +31,7 @@ def validate(kind: type[S], algorithm: str, layers: Iterable[Layer]) -> S:
     for layer in layers:
         for choice in ("policy", "critic", "optimizer"):
             # Options belong to the choice that they were given with.
-            if layer.values.get(choice, values.get(choice)) != values.get(choice):
+            if choice in layer.values and repr(layer.values[choice]) != repr(values.get(choice)):
                 values.pop(f"{choice}_options", None)
         values.update(layer.values)
         origins.update(dict.fromkeys(layer.values, f"{layer.origin}: " if layer.origin else ""))

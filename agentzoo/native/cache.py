@@ -15,7 +15,7 @@ import numba
 from filelock import FileLock
 from numba.extending import register_jitable
 
-from agentzoo.system import cache_folder
+from agentzoo.system import COMPILING, cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -64,11 +64,12 @@ class _Kernel:
     def _first_call(self, *arguments: Any) -> Any:
         dispatcher = numba.njit(nogil=True, error_model="numpy")(self.function)
         signature = tuple(numba.typeof(argument) for argument in arguments)
-        # After an edit or an upgrade under a running program, no hash describes what it imported.
-        if _sources_hash() == _HASH_AT_IMPORT:
-            self._load_or_compile(dispatcher, signature)
-        else:
-            dispatcher.compile(signature)
+        with COMPILING.running():
+            # After an edit or an upgrade under a running program, no hash describes its code.
+            if _sources_hash() == _HASH_AT_IMPORT:
+                self._load_or_compile(dispatcher, signature)
+            else:
+                dispatcher.compile(signature)
         dispatcher.disable_compile()
         self.call = dispatcher
         return dispatcher(*arguments)

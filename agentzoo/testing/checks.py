@@ -82,11 +82,20 @@ def _credit(subject: Subject) -> None:
 
 
 def _discounting(subject: Subject) -> None:
+    diagnosis = "Is settings.gamma ignored? rollout.returns is discounted; episode_returns is not."
+    # A critic is short-sighted at first, whatever its gamma, and so could be right for a while.
+    hasty, patient = (
+        subject.make(partial(probe, subject.kind.actions[0], 1))
+        for probe in (probes.Discounting, probes.Patience)
+    )
+    subject.change_policy(hasty, _CHANGES)
+    if _same_policy(hasty, patient.learn(hasty.num_timesteps)):
+        raise ConformanceError(f"Gammas of 0.3 and 0.9 give the same weights. {diagnosis}")
     _both_ways(
         subject,
         probes.Discounting,
         "that at gamma 0.3, 10 now beats 20 in two steps",
-        "Is settings.gamma ignored? rollout.returns is discounted; episode_returns is not.",
+        diagnosis,
     )
 
 

@@ -112,6 +112,10 @@ class Discounting(Credit):
         return _PRIZE * self.share, 0.0, 2 * _PRIZE * (1 - self.share)
 
 
+class Patience(Discounting):
+    gamma = 0.9
+
+
 class Truncation(Probe):
     """Quit for 10, or stay for 8. A time limit then cuts the episode, but staying is worth 80."""
 

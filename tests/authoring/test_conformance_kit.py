@@ -37,7 +37,8 @@ class Sound(az.Algorithm[SoundSettings]):
     """A one-step actor-critic, cut into methods so that each bug changes one of them."""
 
     def setup(self):
-        self.policy, self.critic = self.make_policy(), self.make_critic()
+        self.policy = self.make_policy()
+        self.critic = self.make_critic()
         self.optimizer = az.Optimizer(self.policy, self.critic)
 
     def ask(self):
@@ -94,10 +95,11 @@ class ObservationsOffByOne(Sound):
 class ScalesActionsAgain(Sound):
     actions = ("continuous",)
 
-    def log_probabilities(self, rollout):
-        scaled = rollout.actions * torch.tensor(self.spaces.actions.radius).float()
-        shifted = scaled + torch.tensor(self.spaces.actions.centre).float()
-        return self.policy.distribution(rollout.observations).log_prob(shifted)
+    def tell(self, rollout):
+        """Imitates the best actions, but in the env's units."""
+        taken = torch.tensor(self.spaces.actions.decode(rollout.actions.numpy())).flatten(1)
+        errors = (self.policy(rollout.observations) - taken.float()).square().sum(1)
+        self.optimizer.minimize(errors @ rollout.rewards.softmax(0), self.rate())
 
 
 class StateInAnIterator(Sound):

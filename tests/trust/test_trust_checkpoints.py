@@ -257,8 +257,8 @@ def test_every_kind_of_attribute_is_restored(registered, tmp_path):
     agent.save(tmp_path / "a.zip")
     resumed = az.load(tmp_path / "a.zip", Walk).learn(12)
     assert_same(agent.learn(12), resumed)
-    names = ["_private", "best", "later", "gone", "scalar", "phase", "recent", "visits", "averages", "pair", "leaves"]
-    for name in names:
+    plain = ("_private", "best", "later", "gone", "scalar", "phase")
+    for name in (*plain, "recent", "visits", "averages", "pair", "leaves"):
         assert repr(getattr(resumed.algorithm, name)) == repr(getattr(agent.algorithm, name))
     assert resumed.algorithm.seen == agent.algorithm.seen
 
