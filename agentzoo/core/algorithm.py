@@ -18,6 +18,8 @@ from agentzoo.data.spaces import ActionKind, Spaces
 from agentzoo.errors import UsageError
 from agentzoo.models.critics import Critic
 from agentzoo.models.heads import Deterministic, Gaussian, Greedy, Head, Softmax
+from agentzoo.models.lookup import Lookup
+from agentzoo.models.networks import Dense
 from agentzoo.models.normalizer import Normalizer
 from agentzoo.models.optimizer import Optimizer
 from agentzoo.models.policy import Policy
@@ -85,13 +87,14 @@ class Algorithm(nn.Module, ABC, Generic[S]):
         """Optional: the gradient that `tell` would climb, in the order of `policy.vector()`."""
         raise NotImplementedError(f"{self.name} does not say what gradient it estimates.")
 
-    def make_policy(self, exploration: Exploration = "stochastic") -> Policy:
+    def make_policy(self, exploration: Exploration | Head = "stochastic") -> Policy:
         """The policy that the settings describe, with a head that suits the action space."""
         settings, spaces = self.settings, self.spaces
+        head = exploration if isinstance(exploration, Head) else self._head(exploration)
         blueprint = Blueprint(
             spaces,
             spaces.observations.size,
-            spaces.actions.outputs,
+            head.inputs,
             settings.net_arch,
             settings.activation,
             settings.initialization,
@@ -99,8 +102,9 @@ class Algorithm(nn.Module, ABC, Generic[S]):
         network = build_network(
             registry().policies, settings.policy, settings.policy_options, blueprint
         )
-        normalizer = Normalizer(spaces.observations, settings.normalize_observations)
-        policy = Policy(spaces, normalizer, network, self._head(exploration)).to(self.device)
+        bounds = network.bounds if isinstance(network, Dense | Lookup) else None
+        normalizer = Normalizer(spaces.observations, settings.normalize_observations, bounds)
+        policy = Policy(spaces, normalizer, network, head).to(self.device)
         _check_network(network, blueprint, self.device, "policy")
         return policy
 
@@ -145,7 +149,14 @@ class Algorithm(nn.Module, ABC, Generic[S]):
         settings = (
             self.settings if isinstance(self.settings, StochasticSettings) else StochasticSettings()
         )
-        return Gaussian(actions, settings.log_std_init)
+        return Gaussian(
+            actions,
+            settings.log_std_init,
+            settings.std,
+            settings.std_link,
+            settings.min_std,
+            settings.squash,
+        )
 
     @functools.cached_property
     def built_in_modules_only(self) -> bool:

@@ -36,6 +36,20 @@ NetworkBuilder = Callable[..., nn.Module]
 """Called with a `Blueprint`, and with the user's options as keywords."""
 
 
+def _as_function(builder: NetworkBuilder) -> NetworkBuilder:
+    """pydantic checks the arguments of functions only, and a builder may be a class."""
+    if not isinstance(builder, type):
+        return builder
+
+    def make(*arguments: Any, **options: Any) -> nn.Module:
+        network: nn.Module = builder(*arguments, **options)
+        return network
+
+    make.__signature__ = inspect.signature(builder)  # type: ignore[attr-defined]
+    make.__annotations__ = inspect.get_annotations(builder.__init__)  # type: ignore[misc]
+    return make
+
+
 def build_network(
     catalogue: Catalogue[NetworkBuilder], choice: Any, options: dict[str, Any], blueprint: Blueprint
 ) -> nn.Module:
@@ -53,7 +67,7 @@ def build_network(
     for name in options:
         if name not in known:
             raise UsageError(f"{where} has no {name!r}. {suggest(name, known)}".strip())
-    checked = validate_call(builder, config=ConfigDict(arbitrary_types_allowed=True))  # type: ignore[call-overload]
+    checked = validate_call(_as_function(builder), config=ConfigDict(arbitrary_types_allowed=True))  # type: ignore[call-overload]
     try:
         network: nn.Module = checked(blueprint, **options)
     except ValidationError as error:

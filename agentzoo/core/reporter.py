@@ -1,6 +1,6 @@
 """The way to watch a run."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from agentzoo.data.requests import Request
 from agentzoo.data.rollout import Rollout, VectorStep
@@ -13,6 +13,10 @@ Row = dict[str, float]
 
 class Reporter:
     """Override what you need: only those methods are called. Each may call `agent.stop()`."""
+
+    def overrides(self) -> dict[str, Any]:
+        """Settings, or a `seed`, that `agentzoo train` must use: a sweep's choices, say."""
+        return {}
 
     def on_start(self, agent: "Agent") -> None:
         """At the start of each `learn`."""

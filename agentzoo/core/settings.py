@@ -6,6 +6,7 @@ import torch
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
+from agentzoo.models.heads import StdSource
 from agentzoo.models.networks import Activation, Initialization
 from agentzoo.models.optimizer import Rule
 
@@ -60,6 +61,9 @@ class Settings(BaseModel):
     gamma: Fraction = setting(0.99, "The discount factor.")
     policy: NetworkChoice = setting("mlp", "A registered policy, or your own torch module class.")
     policy_options: dict[str, Any] = setting({}, "Keywords for that policy.")
+    action_bins: Annotated[Several, Field(le=10_000)] | None = setting(
+        None, "Choose each continuous action from this many values."
+    )
     net_arch: Layers = setting((64, 64), "The width of each hidden layer.")
     activation: Activation = setting("tanh", "The hidden layers' activation.")
     initialization: Initialization = setting("orthogonal", "How layers start; uniform is torch's.")
@@ -103,6 +107,12 @@ class StochasticSettings(Settings):
     log_std_init: Annotated[float, Field(ge=-20, le=10)] = setting(
         -0.5, "A Gaussian's first log standard deviation; actions span -1 to 1.", tune=(-2.0, 0.5)
     )
+    std: StdSource = setting(
+        "free", "Its standard deviation is free, fixed, or depends on the state."
+    )
+    std_link: Literal["exp", "softplus"] = setting("exp", "What keeps that above 0.")
+    min_std: NonNegative = setting(0.0, "A floor that is added to it.")
+    squash: bool = setting(False, "Pass samples through tanh at the bounds, instead of clipping.")
 
 
 class OptimizerSettings(Settings):

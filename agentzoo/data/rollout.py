@@ -134,7 +134,7 @@ class Rollout(Batch):
     @property
     def parameters(self) -> Tensor:
         """The weights that the request gave for each episode."""
-        parameters: Tensor | None = getattr(self.request, "parameters", None)
+        parameters = self.request.parameters
         if parameters is None:
             raise ValueError("This rollout's request gave no parameters.")
         return parameters
@@ -149,6 +149,11 @@ class Rollout(Batch):
         """The index of each row's segment."""
         ends = self.ends.long()
         return ends.cumsum(0) - ends
+
+    def padded(self, values: Tensor) -> Tensor:
+        """For `Episodes`: the rows' values as `[episodes, horizon, ...]`, with 0 after each end."""
+        grid = values.new_zeros(self.request.count, self.horizon, *values.shape[1:])
+        return grid.index_put_((self.segments, self.time.long()), values)
 
     def layout(self) -> tuple[int, ...] | None:
         return (len(self), self.cuts.shape[0], self.horizon) if self.regular else None

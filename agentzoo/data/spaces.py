@@ -9,6 +9,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tu
 from numpy.typing import NDArray
 
 from agentzoo.errors import UsageError
+from agentzoo.system import require_memory
 
 Array = NDArray[Any]
 Space = gym.Space[Any]
@@ -62,12 +63,30 @@ class Observations:
         if not self.size:
             raise UsageError(f"The observation space {space} is empty.")
         self.is_vector = isinstance(space, Box) and len(space.shape) == 1
+        self.clock = False
+        """Whether a last column holds the step's time in its episode, for an open-loop policy."""
         self.preset: Array | None = None
         """`[3, size]`: a fixed mean, scale and limit, from a `VecNormalize` that is now gone."""
+        require_memory(64.0 * self.size, f"One observation of {space}", "")
         # Indicator columns are left alone by the normaliser.
         self.continuous = np.zeros(self.size, bool)
         for part in self.parts:
             self.continuous[part.columns] = isinstance(part.space, Box)
+
+    def add_clock(self) -> None:
+        """`encode` leaves the new column at 0, for its caller to fill."""
+        if not self.clock:
+            self.clock, self.is_vector, self.size = True, False, self.size + 1
+            self.continuous = np.append(self.continuous, False)
+
+    def bounds(self) -> Array:
+        """`[2, size]`: each continuous column's low and high; NaN where it lacks either."""
+        bounds = np.full((2, self.size), np.nan)
+        for part in self.parts:
+            if isinstance(part.space, Box):
+                bounds[:, part.columns] = part.space.low.ravel(), part.space.high.ravel()
+        bounded = (abs(bounds) < _UNBOUNDED_FROM).all(0) & (bounds[0] < bounds[1])
+        return np.where(bounded, bounds, np.nan)
 
     def encode(self, observation: Any) -> Array:
         """One observation or a batch, as a new `[batch, size]` array."""
@@ -75,7 +94,9 @@ class Observations:
         if self.preset is not None:
             mean, scale, limit = self.preset
             pieces = [((np.concatenate(pieces, axis=1) - mean) * scale).clip(-limit, limit)]
-        return np.concatenate(pieces, axis=1, dtype=np.float32)
+        if self.clock:
+            pieces.append(np.zeros((len(pieces[0]), 1)))
+        return np.ascontiguousarray(np.concatenate(pieces, axis=1, dtype=np.float32))
 
     def is_batch(self, observation: Any) -> bool:
         """Whether `observation` has a batch axis. Any other shape is refused."""
@@ -110,6 +131,8 @@ class Actions:
         self.space = space
         self.shape: tuple[int, ...] = space.shape or ()
         self.size = int(np.prod(self.shape))
+        if not self.size:
+            raise UsageError(f"The action space {space} is empty.")
         self.kind: ActionKind = "continuous" if isinstance(space, Box) else "discrete"
         if isinstance(space, Box):
             self.counts = np.zeros(0, np.int64)
@@ -124,7 +147,25 @@ class Actions:
             self.low = self.centre = starts.astype(float)
             self.high = self.low + self.counts - 1
             self.bounded, self.radius = np.ones(self.size, bool), np.ones(self.size)
-        self.rounded = self.kind == "continuous" and not np.issubdtype(space.dtype, np.floating)
+        self._is_box = isinstance(space, Box)
+        self.rounded = self._is_box and not np.issubdtype(space.dtype, np.floating)
+
+    def discretise(self, bins: int) -> None:
+        """From now on, choose each entry of a box from `bins` evenly spaced values."""
+        if not isinstance(self.space, Box) or not self.bounded.all():
+            raise UsageError(
+                f"action_bins needs a Box with bounds, but the actions are {self.space}."
+            )
+        self.kind, self.counts = "discrete", np.full(self.size, bins)
+        self.centre, self.radius = self.low, (self.high - self.low) / (bins - 1)
+
+    @property
+    def limits(self) -> Array:
+        """`[2, size]`: the space's bounds in the policy's units."""
+        # An entry whose bounds are equal has no width to scale by.
+        radius = np.where(self.radius > 0, self.radius, 1.0)
+        limits: Array = (np.stack([self.low, self.high]) - self.centre) / radius
+        return limits
 
     @property
     def outputs(self) -> int:
@@ -135,7 +176,7 @@ class Actions:
         """`[batch, size]` action vectors as a new batch of the env's actions."""
         values = actions * self.radius
         values += self.centre
-        if self.kind == "continuous":
+        if self._is_box:
             np.minimum(np.maximum(values, self.low, out=values), self.high, out=values)
         if self.rounded:
             values = values.round()
@@ -149,6 +190,12 @@ class Spaces:
     def __init__(self, observation_space: Space, action_space: Space) -> None:
         self.observations = Observations(observation_space)
         self.actions = Actions(action_space)
+
+    def adapt(self, clock: bool, action_bins: int | None) -> None:
+        if clock:
+            self.observations.add_clock()
+        if action_bins:
+            self.actions.discretise(action_bins)
 
 
 def _choices(space: Space) -> tuple[Array, Array]:

@@ -3,25 +3,33 @@
 import importlib
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import gymnasium as gym
+import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import VectorEnv
 
 from agentzoo.data.spaces import Spaces
 from agentzoo.envs.lanes import Env, Lanes, LocalLanes
+from agentzoo.envs.own import LQR, FiniteMDP, Joint
 from agentzoo.envs.vector import GymnasiumLanes, VecEnvLanes
 from agentzoo.envs.workers import WorkerLanes
 from agentzoo.errors import UsageError, suggest
-from agentzoo.native.tasks import Task
+from agentzoo.native.tasks import TASKS
+from agentzoo.native.worlds import World
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
 
 EnvLike: TypeAlias = "str | Callable[[], Env] | Env | VectorEnv[Any, Any, Any] | VecEnv"
 
+_HARMLESS_WRAPPERS = (
+    gym.wrappers.TimeLimit,
+    gym.wrappers.OrderEnforcing,
+    gym.wrappers.PassiveEnvChecker,
+)
 _EXTRAS = {"gymnasium.envs.mujoco": "mujoco", "gymnasium.envs.box2d": "box2d"}
 
 
@@ -59,13 +67,22 @@ class EnvSource:
         self.id: str | None = known.id if known else None
         self.time_limit: int | None = known.max_episode_steps if known else None
 
-    def is_stock(self, tasks: Mapping[str, Task]) -> bool:
-        """Whether this is one of `tasks`, and not something else registered under its id."""
-        spec = self.spec
-        if spec is None or spec.id not in tasks or spec.max_episode_steps is None:
-            return False
-        same_class = spec.entry_point == tasks[spec.id].entry_point
-        return same_class and not spec.kwargs and not spec.additional_wrappers
+    def compiled_world(self) -> World | None:
+        """The compiled task that does exactly what this env does, if there is one."""
+        if self.is_vector or self.time_limit is None:
+            return None
+        spec, env = self.spec, self.instance
+        while type(env) in _HARMLESS_WRAPPERS:
+            env = env.env
+        if type(env) in (FiniteMDP, LQR, Joint):
+            # A function might give other constants at each call.
+            if spec is not None or self.fixed_count:
+                return World(env.dynamics, env.constants, len(env.state), env.noise_size)
+        elif spec is not None and (task := TASKS.get(spec.id)):
+            configured = spec.kwargs or spec.additional_wrappers
+            if spec.entry_point == task.entry_point and not configured:
+                return World(task, np.zeros(0), len(task.start_low), 0)
+        return None
 
     def open(self, count: int, workers: int) -> Lanes:
         """The env as it is, with no stand-in. `count` applies unless the user has fixed it."""

@@ -44,3 +44,10 @@ def conjugate_gradient(product: Callable[[Tensor], Tensor], right: Tensor, steps
         norm, previous_norm = residual @ residual, norm
         direction = residual + norm / previous_norm * direction
     return solution
+
+
+def unit(vector: Tensor) -> Tensor:
+    """`vector`'s direction in float32, or zeros. One huge gradient would stall Adam for long."""
+    vector = vector.double()
+    direction: Tensor = vector / vector.norm().clamp(min=1e-300)
+    return direction.float()

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from agentzoo.data.rollout import Rollout
 from agentzoo.maths.linear import regress
-from agentzoo.models.networks import Polynomial
+from agentzoo.models.features import Polynomial
 from agentzoo.models.policy import Policy
 
 

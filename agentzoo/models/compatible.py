@@ -10,26 +10,25 @@ from agentzoo.data.rollout import Rollout
 from agentzoo.errors import NonFiniteError
 from agentzoo.maths.linear import conjugate_gradient
 from agentzoo.maths.lstd import lstd
-from agentzoo.models.distributions import Normal
-from agentzoo.models.heads import Gaussian
-from agentzoo.models.networks import Dense
 from agentzoo.models.policy import Policy
+from agentzoo.models.scores import log_probability, step_gradients
 from agentzoo.system import require_memory
 
 # Scores are made this many numbers at a time when only their sums are wanted.
 _CHUNK = 1 << 20
-_MOST_HALVINGS = 12
+_MOST_ATTEMPTS = 12
 
 
 class CompatibleCritic:
     """A(s, a) = score(s, a) @ w, on the steps of one rollout (Sutton et al. 2000).
 
     The w that fits the advantages is the natural gradient (Kakade 2002). `weights` says how much
-    each step counts: see `step_weights`.
+    each step counts: see `step_weights`. By default they count alike.
     """
 
-    def __init__(self, policy: Policy, rollout: Rollout, weights: Tensor) -> None:
+    def __init__(self, policy: Policy, rollout: Rollout, weights: Tensor | None = None) -> None:
         self.policy, self.rollout = policy, rollout
+        weights = torch.ones_like(rollout.time) if weights is None else weights
         self.weights = weights / weights.sum()
 
     def scores(self) -> Tensor:
@@ -70,8 +69,12 @@ class CompatibleCritic:
         gradient = back(self.weights * advantages / size)
         return size * conjugate_gradient(fisher_product, gradient, steps)
 
-    def step(self, direction: Tensor, target_kl: float) -> Tensor:
-        """Move the policy along `direction` by a mean KL of about `target_kl`; return the KL."""
+    def step(self, direction: Tensor, target_kl: float, advantages: Tensor | None = None) -> Tensor:
+        """Move the policy along `direction` by a mean KL of about `target_kl`; return the KL.
+
+        Given `advantages`, it is TRPO's line search: the step must keep within `target_kl`, and
+        raise the mean of the advantages weighted by each action's probability ratio.
+        """
         if not direction.isfinite().all():
             raise NonFiniteError("The natural gradient is not finite")
         direction = direction / direction.abs().max().clamp(min=1e-30)
@@ -81,13 +84,20 @@ class CompatibleCritic:
         start, observations = self.policy.vector(), self.rollout.observations
         with torch.no_grad():
             before = self.policy.distribution(observations)
-            if isinstance(before, Normal):
-                before.log_std = before.log_std.clone()
-            for halvings in range(_MOST_HALVINGS):
-                self.policy.set_vector(start + length / 2**halvings * direction)
-                kl = self.weights @ before.kl(self.policy.distribution(observations))
-                if kl <= 1.5 * target_kl:
+            actions = self.rollout.actions
+            shrinkage = 0.5 if advantages is None else 0.8
+            for attempt in range(_MOST_ATTEMPTS):
+                self.policy.set_vector(start + length * shrinkage**attempt * direction)
+                after = self.policy.distribution(observations)
+                kl = self.weights @ before.kl(after)
+                if advantages is None and kl <= 1.5 * target_kl:
                     return kl
+                if advantages is not None and kl <= target_kl:
+                    gains = (
+                        after.log_prob(actions) - before.log_prob(actions)
+                    ).expm1() * advantages
+                    if self.weights @ gains > 0:
+                        return kl
         self.policy.set_vector(start)
         return torch.zeros_like(kl)
 
@@ -111,40 +121,12 @@ class CompatibleCritic:
         return lambda v: torch.autograd.grad(image, probe, v, retain_graph=True)[0], back
 
     def _score_chunks(self) -> Iterator[tuple[slice, Tensor]]:
-        closed_form = type(self.policy.network) is Dense and all(
-            parameter.requires_grad for parameter in self.policy.parameters()
-        )
-        scores = _dense_scores if closed_form else _any_scores
-        count = max(1, _CHUNK // self.policy.size)
-        for first in range(0, len(self.rollout), count):
+        rollout, count = self.rollout, max(1, _CHUNK // self.policy.size)
+        for first in range(0, len(rollout), count):
             rows = slice(first, first + count)
             yield (
                 rows,
-                scores(self.policy, self.rollout.observations[rows], self.rollout.actions[rows]),
+                step_gradients(
+                    self.policy, rollout.observations[rows], log_probability, rollout.actions[rows]
+                ),
             )
-
-
-def _dense_scores(policy: Policy, observations: Tensor, actions: Tensor) -> Tensor:
-    """A layer's score is the outer product of the gradient at its output with its input."""
-    trace: list[tuple[Tensor, Tensor]] = []
-    distribution = policy.head.distribution(policy.network(policy.normalizer(observations), trace))
-    sources = [outputs for _, outputs in trace]
-    if isinstance(distribution, Normal) and isinstance(policy.head, Gaussian):
-        distribution.log_std = policy.head.log_std.expand_as(distribution.mean)
-        sources.append(distribution.log_std)
-    gradients = torch.autograd.grad(distribution.log_prob(actions).sum(), sources)
-    pieces = []
-    for (inputs, _), gradient in zip(trace, gradients, strict=False):
-        pieces += [(gradient[:, :, None] * inputs.detach()[:, None, :]).flatten(1), gradient]
-    return torch.cat([*pieces, *gradients[len(trace) :]], 1)
-
-
-def _any_scores(policy: Policy, observations: Tensor, actions: Tensor) -> Tensor:
-    def log_prob(vector: Tensor, observation: Tensor, action: Tensor) -> Tensor:
-        with policy.using(vector):
-            return policy.distribution(observation[None]).log_prob(action[None])[0]
-
-    scores: Tensor = torch.func.vmap(torch.func.grad(log_prob), in_dims=(None, 0, 0))(
-        policy.vector(), observations, actions
-    )
-    return scores

@@ -6,8 +6,8 @@ from torch.nn import functional
 
 from agentzoo.data.rollout import Rollout
 from agentzoo.maths.lstd import lstd
-from agentzoo.maths.returns import next_values
-from agentzoo.models.networks import Polynomial
+from agentzoo.maths.returns import gae, next_values
+from agentzoo.models.features import Features
 from agentzoo.models.policy import Policy
 
 # About how many batches the running size of a critic's targets remembers.
@@ -15,11 +15,11 @@ _SCALE_MEMORY = 100
 
 
 class LinearValue(nn.Module):
-    """A critic's network that is linear on polynomial features."""
+    """A critic's network that is linear on fixed features."""
 
-    def __init__(self, inputs: int, degree: int) -> None:
+    def __init__(self, features: Features) -> None:
         super().__init__()
-        self.features = Polynomial(inputs, degree)
+        self.features = features
         self.weight = nn.Parameter(torch.zeros(self.features.size, 1))
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -63,9 +63,12 @@ class Critic(nn.Module):
         return self.units[0].clone()
 
     @torch.no_grad()
-    def following(self, rollout: Rollout, values: Tensor) -> Tensor:
-        """V after each step, given V before it. Only the rows at a cut are evaluated again."""
-        return next_values(rollout, values, self(rollout.next_observations[rollout.cuts]))
+    def advantages(self, rollout: Rollout, gamma: float, lam: float) -> tuple[Tensor, Tensor]:
+        """For V: each step's generalised advantage estimate, and the target to fit V to."""
+        values = self(rollout.observations)
+        following = next_values(rollout, values, self(rollout.next_observations[rollout.cuts]))
+        advantages = gae(rollout, values, following, gamma, lam)
+        return advantages, advantages + values
 
     def features(self, observations: Tensor) -> Tensor:
         """What a linear V is linear in."""

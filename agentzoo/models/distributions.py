@@ -6,7 +6,9 @@ from typing import Self
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
+_NEARLY_ONE = 1 - 2**-24
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 
 
@@ -72,6 +74,44 @@ class Normal(Distribution):
     def sample(self, uniform: Tensor) -> Tensor:
         noise: Tensor = torch.special.ndtri(uniform.clamp(min=2**-25))
         return self.mean + self.log_std.exp() * noise
+
+    def reparameterized(self, noise: Tensor) -> tuple[Tensor, Tensor]:
+        """The actions for standard normal `noise`, and their log-probabilities, with gradients."""
+        log_probs = (-0.5 * noise.square() - (self.log_std + _LOG_ROOT_TWO_PI)).sum(-1)
+        return self.mean + self.log_std.exp() * noise, log_probs
+
+
+class SquashedNormal(Normal):
+    """A Gaussian whose `squashed` entries pass through tanh.
+
+    That leaves the KL divergence as it is. `entropy` has no closed form, so it is the Gaussian's.
+    """
+
+    def __init__(self, mean: Tensor, log_std: Tensor, squashed: Tensor) -> None:
+        super().__init__(mean, log_std)
+        self.squashed = squashed
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        before = torch.where(
+            self.squashed, actions.clamp(-_NEARLY_ONE, _NEARLY_ONE).atanh(), actions
+        )
+        return super().log_prob(before) - self._log_slope(before)
+
+    def sample(self, uniform: Tensor) -> Tensor:
+        before = super().sample(uniform)
+        return torch.where(self.squashed, before.tanh(), before)
+
+    def reparameterized(self, noise: Tensor) -> tuple[Tensor, Tensor]:
+        before, log_probs = super().reparameterized(noise)
+        return torch.where(self.squashed, before.tanh(), before), log_probs - self._log_slope(
+            before
+        )
+
+    def _log_slope(self, before: Tensor) -> Tensor:
+        """log(1 - tanh(x)**2), in a form that stays finite."""
+        return (2 * (math.log(2) - before - functional.softplus(-2 * before)) * self.squashed).sum(
+            -1
+        )
 
 
 def _total(groups: list[Tensor]) -> Tensor:

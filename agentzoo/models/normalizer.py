@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from agentzoo.data.spaces import Array, Observations
+from agentzoo.models.features import SPAN
 
 CLIP = 10.0
 
@@ -17,12 +18,21 @@ class Normalizer(nn.Module):
     affine: Tensor
     """`[3, size]`: what is subtracted, what that is multiplied by, and where it is clipped."""
 
-    def __init__(self, observations: Observations, enabled: bool) -> None:
+    def __init__(
+        self, observations: Observations, enabled: bool, bounds: Array | None = None
+    ) -> None:
+        """A column that has `bounds` is mapped onto the features' span instead, and stays so."""
         super().__init__()
-        self.columns = observations.continuous & enabled
-        self.enabled = bool(self.columns.any())
-        limits = np.where(self.columns, CLIP, np.finfo(np.float32).max)
-        affine = np.stack([np.zeros_like(limits), np.ones_like(limits), limits])
+        low, high = np.full((2, observations.size), np.nan) if bounds is None else bounds
+        fixed = np.isfinite(high - low)
+        self.columns = observations.continuous & enabled & ~fixed
+        self.adapts = bool(self.columns.any())
+        self.enabled = self.adapts or bool(fixed.any())
+        limits = np.where(self.columns | fixed, CLIP, np.finfo(np.float32).max)
+        centres, scales = np.where(
+            fixed, [(low + high) / 2, 2 * SPAN / (high - low)], [[0.0], [1.0]]
+        )
+        affine = np.stack([centres, scales, limits])
         self.register_buffer("sums", torch.zeros(3, observations.size, dtype=torch.float64))
         self.register_buffer("affine", torch.tensor(affine, dtype=torch.float32))
 

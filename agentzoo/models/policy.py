@@ -8,8 +8,13 @@ from torch.nn.utils.stateless import _reparametrize_module
 
 from agentzoo.data.spaces import Spaces
 from agentzoo.models.distributions import Distribution
+from agentzoo.models.features import Cosines, Polynomial, RadialBases
 from agentzoo.models.heads import Head
+from agentzoo.models.lookup import Lookup
+from agentzoo.models.networks import Dense
 from agentzoo.models.normalizer import Normalizer
+
+_TWINNED_FEATURES = (type(None), Polynomial, Cosines, RadialBases)
 
 
 class Policy(nn.Module):
@@ -26,6 +31,9 @@ class Policy(nn.Module):
         self.normalizer = normalizer
         self.network = network
         self.head = head
+        self.register_buffer(
+            "limits", torch.tensor(spaces.actions.limits, dtype=torch.float32), persistent=False
+        )
 
     def outputs(self, observations: Tensor) -> Tensor:
         outputs: Tensor = self.network(self.normalizer(observations))
@@ -38,9 +46,21 @@ class Policy(nn.Module):
     def distribution(self, observations: Tensor) -> Distribution:
         return self.head.distribution(self.outputs(observations))
 
+    def clip(self, actions: Tensor) -> Tensor:
+        """`actions` as the env would get them, still in the policy's units."""
+        return actions.clamp(*self.get_buffer("limits"))
+
     @property
     def device(self) -> torch.device:
         return self.normalizer.affine.device
+
+    @property
+    def has_compiled_twin(self) -> bool:
+        """A subclass may compute something else, and a population's rows lack frozen weights."""
+        network = self.network
+        dense = type(network) is Dense and type(network.features) in _TWINNED_FEATURES
+        lookup = isinstance(network, Lookup) and type(network).forward is Lookup.forward
+        return (dense or lookup) and all(p.requires_grad for p in self.parameters())
 
     def trainable(self) -> dict[str, nn.Parameter]:
         return {name: p for name, p in self.named_parameters() if p.requires_grad}

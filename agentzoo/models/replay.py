@@ -56,6 +56,7 @@ class Replay(nn.Module):
         self.added += count
 
     def sample(self, count: int, random: Random, gamma: float) -> Transitions:
+        require_memory(64.0 * count * self.table.shape[1], "One sample", "Lower batch_size.")
         rows = random.integers(len(self), count)
         table = self.table.index_select(0, rows)
         spans = table.new_ones(count)

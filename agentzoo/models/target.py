@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from agentzoo.models.critics import Critic
+from agentzoo.models.networks import Dense
 from agentzoo.models.policy import Policy
 
 
@@ -27,6 +28,11 @@ class Target(nn.Module):
         """Move a share `tau` of the way to `source`."""
         for weight, goal in zip(self.copy.parameters(), source.parameters(), strict=True):
             weight.lerp_(goal, tau)
-        for ours, theirs in zip(self.copy.buffers(), source.buffers(), strict=True):
-            if ours is not theirs and ours.is_floating_point():
+        # The weights mean something only together with the units that they were fitted in.
+        if isinstance(source, Critic) and source.rescale:
+            self.copy.get_buffer("units").lerp_(source.units, tau)
+        if not isinstance(source.network, Dense):
+            for ours, theirs in zip(
+                self.copy.network.buffers(), source.network.buffers(), strict=True
+            ):
                 ours.copy_(theirs)

@@ -6,64 +6,72 @@ from torch import Tensor
 
 from agentzoo.data.spaces import Array
 from agentzoo.errors import NonFiniteError
-from agentzoo.models.heads import Deterministic, Gaussian, Greedy, Softmax
-from agentzoo.models.networks import Dense
+from agentzoo.models.heads import Gaussian
+from agentzoo.models.lookup import OpenLoop
 from agentzoo.models.policy import Policy
 from agentzoo.native import stepwise
-from agentzoo.native.choice import DETERMINISTIC, GAUSSIAN, GREEDY, SOFTMAX, Chooser
-from agentzoo.native.network import RELU, TANH, Network
+from agentzoo.native.choice import Exploration
+from agentzoo.native.description import describe_head, describe_network
 from agentzoo.native.simd import LANES, lane_array
 
-_HEADS = {Softmax: SOFTMAX, Greedy: GREEDY, Gaussian: GAUSSIAN, Deterministic: DETERMINISTIC}
-_SHARED_WEIGHTS = np.zeros((1, 0, LANES), np.float32)
 NO_NOISE = np.zeros((0, 0), np.float32)
+_SHARED_WEIGHTS = np.zeros((1, 0, LANES), np.float32)
 
 
 class Actor:
     """Acts with the weights that the policy had at the last `refresh`."""
 
     def __init__(self, policy: Policy) -> None:
-        self.policy = policy
-        self.chooser = Chooser(_HEADS[type(policy.head)], _action_entries(policy))
+        self.policy, self.size = policy, policy.size
+        self.compiled = policy.has_compiled_twin
+        self.entries = describe_head(policy)
         self._parameters: list[Tensor] = list(policy.parameters())
-        self.size = policy.size
-        dense = policy.network
-        # A subclass may compute something else, and frozen weights are not in a population's rows.
-        self.compiled = type(dense) is Dense and all(p.requires_grad for p in self._parameters)
-        self.network = Network(
-            np.array(dense.sizes if self.compiled else [], np.int64),
-            RELU if self.compiled and dense.activation == "relu" else TANH,
-            policy.normalizer.affine.cpu().numpy(),
-            self._read_weights(),
-        )
+        self._open_loop = policy.network if isinstance(policy.network, OpenLoop) else None
+        self._weights = np.zeros(sum(p.numel() for p in self._parameters), np.float32)
+        self._views: tuple[Array, ...] = ()
+        self._addresses: list[int] = []
         self._own = _SHARED_WEIGHTS
         self._population: Tensor | None = None
+        self.refresh()
 
     def refresh(self) -> None:
         """Read the policy again. If a weight is not finite, put the last finite ones back."""
-        weights = self._read_weights()
-        if not np.isfinite(weights).all():
-            pieces = torch.from_numpy(self.network.weights).split(
-                [p.numel() for p in self._parameters]
+        addresses = [parameter.data_ptr() for parameter in self._parameters]
+        moved = addresses != self._addresses or not self._parameters[0].is_cpu
+        if moved:
+            # On the CPU these share the policy's memory, so they stay valid until it moves.
+            self._views = tuple(
+                p.detach().float().reshape(-1).numpy(force=True) for p in self._parameters
             )
+            shared = all(p.dtype == torch.float32 and p.is_contiguous() for p in self._parameters)
+            self._addresses = addresses if shared else []
+        weights = np.concatenate(self._views)
+        if not stepwise.all_finite(weights):
+            pieces = torch.from_numpy(self._weights).split([p.numel() for p in self._parameters])
             for parameter, piece in zip(self._parameters, pieces, strict=True):
                 parameter.detach().copy_(piece.view_as(parameter))
             raise NonFiniteError("An update made the policy's weights NaN or infinite")
-        sizes, activation, _, _ = self.network
-        self.network = Network(
-            sizes, activation, self.policy.normalizer.affine.cpu().numpy(), weights
-        )
+        if moved:
+            self._layout = describe_network(self.policy)
+        if self._open_loop is None:
+            self.network = (*self._layout, weights)
+        elif moved or not np.array_equal(weights, self._weights):
+            self.network = (*self._layout, self.native_weights(torch.from_numpy(weights)))
+        self._weights = weights
 
-    def _read_weights(self) -> Array:
-        with torch.no_grad():
-            weights: Tensor = torch._C._nn.flatten_dense_tensors(self._parameters)
-        return weights.numpy(force=True).astype(np.float32)
+    def native_weights(self, parameters: Tensor) -> Array:
+        """What compiled code reads for these weights. For an open loop: its whole motion."""
+        if self._open_loop is not None and self.compiled:
+            own, size = parameters.detach().to(self.policy.device), self._open_loop.weight.numel()
+            motion = self._open_loop.table(own[..., :size]).flatten(-2)
+            parameters = torch.cat([motion, own[..., size:]], -1)
+        return np.ascontiguousarray(parameters.numpy(force=True), np.float32)
 
     def assign(self, parameters: Tensor | None) -> None:
         """Give lane i the weights `parameters[i]`; with None, give all the policy's own."""
         self._population, self._own = parameters, _SHARED_WEIGHTS
         if parameters is not None and self.compiled:
-            blocks = parameters.numpy(force=True)
+            blocks = self.native_weights(parameters)
             count, size = -(-len(blocks) // LANES), blocks.shape[1]
             self._own = lane_array(count * size).reshape(count, size, LANES)
             for block in range(count):
@@ -76,15 +84,14 @@ class Actor:
         lanes: Array,
         keys: Array,
         times: Array,
-        deterministic: bool,
-        epsilon: float = 0.0,
+        exploration: Exploration,
         noise: Array = NO_NOISE,
     ) -> Array:
         """`[len(lanes), action size]`. The other arrays, but for `noise`, cover every lane."""
         inputs = observations if self.compiled else self._torch_outputs(observations, lanes)
-        actions = np.empty((len(lanes), len(self.chooser.entries)), np.float32)
-        arguments = (inputs, lanes, keys, times, deterministic, epsilon, noise, actions)
-        if not stepwise.act(self.network, self.chooser, self._own, *arguments):
+        actions = np.empty((len(lanes), len(self.entries)), np.float32)
+        arguments = (inputs, lanes, keys, times, exploration, noise, actions)
+        if not stepwise.act(self.network, self.entries, self._own, *arguments):
             field = "action" if np.isfinite(observations[lanes]).all() else "observation"
             raise NonFiniteError(f"An {field} is NaN or infinite")
         return actions
@@ -106,21 +113,6 @@ class Actor:
 
     def _head_inputs(self, observations: Tensor) -> Tensor:
         outputs, head = self.policy.outputs(observations), self.policy.head
-        if isinstance(head, Gaussian):
-            return torch.cat([outputs, head.log_std.expand_as(outputs)], 1)
+        if isinstance(head, Gaussian) and head.source != "state":
+            return torch.cat([outputs, head.levels(outputs).expand_as(outputs)], 1)
         return outputs
-
-
-def _action_entries(policy: Policy) -> Array:
-    actions, head = policy.spaces.actions, policy.head
-    # An entry whose bounds are equal has no width to scale by.
-    radius = np.where(actions.radius > 0, actions.radius, 1.0)
-    largest = np.finfo(np.float32).max
-    low, high = np.clip(
-        (np.stack([actions.low, actions.high]) - actions.centre) / radius, -largest, largest
-    )
-    none = np.zeros(actions.size)
-    squashed = head.squashed.cpu().numpy() if isinstance(head, Deterministic) else none
-    choices = actions.counts if actions.kind == "discrete" else none
-    columns = [actions.centre, actions.radius, low, high, squashed, choices]
-    return np.stack(columns, 1).astype(np.float32)

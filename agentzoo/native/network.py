@@ -1,12 +1,14 @@
-"""The compiled twin of a policy's normaliser and `Dense` network, on one block of lanes."""
+"""The compiled twin of a policy's normaliser and network, on one block of lanes."""
 
 import math
 from typing import NamedTuple
 
 from agentzoo.data.spaces import Array
 from agentzoo.maths import tanh
+from agentzoo.native import bases
+from agentzoo.native.bases import cell, expand
 from agentzoo.native.cache import allocating, inline
-from agentzoo.native.simd import Real, Rows, clip, lane_array, pointer, rows, splat
+from agentzoo.native.simd import LANES, Real, Rows, clip, lane_array, pointer, rows, splat
 
 _clipped_tanh = inline(tanh.clipped_tanh)
 
@@ -15,18 +17,28 @@ NO_ACTIVATION, TANH, RELU = range(3)
 
 class Network(NamedTuple):
     sizes: Array
-    """The width of the input and of each layer."""
+    """The number of features, and the width of each layer. For a table: its rows and columns."""
     activation: int
+    basis: int
+    constants: Array
+    """The features' `constants`."""
     affine: Array
     """The normaliser's `affine`."""
     weights: Array
-    """The policy's `vector()`."""
+    """The network's weights or table, then the head's."""
 
 
 @allocating
 def workspace(network: Network) -> Array:
-    """Room for every layer's values, one after another."""
-    return lane_array(network.sizes.sum())
+    """Room for the inputs and every layer's values, one after another."""
+    values = 1 if network.basis == bases.CELLS else network.sizes.sum()
+    return lane_array(network.affine.shape[1] + values)
+
+
+@allocating
+def output_rows(network: Network, action_size: int) -> Array:
+    """Room for the outputs and a Gaussian's levels, which stay 0 if they are fixed."""
+    return lane_array(network.sizes[-1] + action_size)
 
 
 @inline
@@ -68,11 +80,9 @@ def _dense(weights: Rows, first: int, x: Rows, n_in: int, y: Rows, n_out: int) -
 
 
 @inline
-def _forward(network: Network, weights: Rows, observations: Array, work: Array, out: Array) -> None:
-    sizes, affine, x = network.sizes, network.affine, rows(work)
-    for i in range(sizes[0]):
-        standard = (rows(observations)[i] - affine[0, i]) * affine[1, i]
-        x[i] = clip(standard, -affine[2, i], affine[2, i])
+def _layers(network: Network, weights: Rows, work: Array, out: Array) -> int:
+    """Run the layers on the first rows of `work`. Give the number of weights that they have."""
+    sizes, x = network.sizes, rows(work)
     first = used = 0
     for layer in range(1, len(sizes)):
         n_in, n_out, last = sizes[layer - 1], sizes[layer], layer == len(sizes) - 1
@@ -83,15 +93,39 @@ def _forward(network: Network, weights: Rows, observations: Array, work: Array, 
             for unit in range(n_out):
                 y[unit] = activate(y[unit], network.activation)
         x, first = y, first + (n_in + 1) * n_out
-    # What is left is the head's: a Gaussian's log standard deviations.
-    for i in range(len(network.weights) - first):
-        x[sizes[-1] + i] = splat(weights[first + i])
+    return first
+
+
+@inline
+def _look_up(network: Network, own: Array, cells: Array, out: Array) -> int:
+    n_cells, n_out = network.sizes[0], network.sizes[1]
+    for lane in range(LANES):
+        known = 0 <= cells[lane] < n_cells  # A NaN is in no cell.
+        first = int(cells[lane]) * n_out if known else 0
+        for i in range(n_out):
+            value = own[first + i, lane] if len(own) else network.weights[first + i]
+            out[i, lane] = value if known else math.nan
+    return int(n_cells * n_out)
 
 
 @inline
 def forward(network: Network, own: Array, observations: Array, work: Array, out: Array) -> None:
     """Fill `out` from `observations`. `own` holds each lane's weights, or is empty."""
-    if len(own):
-        _forward(network, rows(own), observations, work, out)
+    affine, x = network.affine, rows(work)
+    for i in range(affine.shape[1]):
+        standard = (rows(observations)[i] - affine[0, i]) * affine[1, i]
+        x[i] = clip(standard, -affine[2, i], affine[2, i])
+    features = work if network.basis == bases.IDENTITY else work[affine.shape[1] :]
+    if network.basis == bases.CELLS:
+        rows(features)[0] = cell(network.constants, x)
+        used = _look_up(network, own, features[0], out)
     else:
-        _forward(network, pointer(network.weights), observations, work, out)
+        expand(network.basis, network.constants, x, rows(features))
+        if len(own):
+            used = _layers(network, rows(own), features, out)
+        else:
+            used = _layers(network, pointer(network.weights), features, out)
+    # What is left is the head's: a Gaussian's free levels.
+    for i in range(used, len(network.weights)):
+        level = rows(own)[i] if len(own) else splat(network.weights[i])
+        rows(out)[network.sizes[-1] + i - used] = level

@@ -3,49 +3,36 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from agentzoo.data.spaces import Array
-from agentzoo.native.cache import inline, kernel
-from agentzoo.native.choice import CENTRE, HIGH, LOW, RADIUS, Chooser, add_noise, choose
-from agentzoo.native.keys import uniform
+from agentzoo.native.cache import kernel
+from agentzoo.native.choice import CENTRE, HIGH, LOW, RADIUS, Exploration, add_noise, choose
 from agentzoo.native.ledger import Ledger, book, restart, write_row
-from agentzoo.native.network import Network, forward, workspace
-from agentzoo.native.simd import LANES, clip, lane_array, rows, splat, where
-from agentzoo.native.tasks import TASKS
-
-
-class Plan(NamedTuple):
-    """A request, in the kernel's terms. Arrays that a request does not use are empty."""
-
-    steps: int
-    """The most steps that a lane takes, and the rows of the table that it owns."""
-    one_episode: bool
-    time_limit: int
-    gamma: float
-    deterministic: bool
-    epsilon: float
-    noise: Array
-    parameters: Array
-
-
-@inline
-def draw_start(low: tuple[float, ...], high: tuple[float, ...], key: int, state: Array) -> None:
-    for i in range(len(low)):
-        state[i] = low[i] + (high[i] - low[i]) * uniform(key, i)
+from agentzoo.native.network import Network, forward, output_rows, workspace
+from agentzoo.native.own_tasks import Dynamics
+from agentzoo.native.simd import LANES, clip, lane_array, rows, where
+from agentzoo.native.tasks import Task
+from agentzoo.native.worlds import block_functions
 
 
 @functools.cache
-def rollout_kernel(env_id: str) -> Callable[..., int]:
-    _, start_low, start_high, observe, step = TASKS[env_id]
+def rollout_kernel(task: Task | Dynamics) -> Callable[..., int]:
+    start, observe, step = block_functions(task)
 
+    # Plain tuples, because Numba takes ten times as long to recognise named ones.
     def run_blocks(
-        network: Network,
-        chooser: Chooser,
-        plan: Plan,
-        ledger: Ledger,
+        network_parts: tuple[Any, ...],
+        entries: Array,
+        exploration: Exploration,
+        plan: tuple[int, bool, int, float, bool],
+        added_noise: Array,
+        parameters: Array,
+        constants: Array,
+        noise_size: int,
+        ledger_parts: tuple[Array, Array, Array],
         states: Array,
         table: Array,
         sums: Array,
@@ -54,12 +41,15 @@ def rollout_kernel(env_id: str) -> Callable[..., int]:
     ) -> int:
         """Run some blocks of lanes. Give the first step with a non-finite action, or else -1.
 
-        `sums[block]` gets that block's observations, in the form of `Normalizer.sums`.
+        Each lane takes at most `steps` steps, and owns that many rows of the table. Arrays that a
+        request does not use are empty. `sums[block]` gets that block's observations, in the form
+        of `Normalizer.sums`.
         """
-        n_observed, n_actions = network.sizes[0], len(chooser.entries)
-        entries, work = chooser.entries, workspace(network)
-        own = lane_array(plan.parameters.shape[1])
-        state, outputs = lane_array(len(start_low)), lane_array(network.sizes[-1] + n_actions)
+        network, ledger = Network(*network_parts), Ledger(*ledger_parts)
+        steps, one_episode, time_limit, gamma, clock = plan
+        n_observed, n_actions = network.affine.shape[1], len(entries)
+        work, own, noise = workspace(network), lane_array(parameters.shape[1]), np.zeros(noise_size)
+        state, outputs = lane_array(states.shape[1]), output_rows(network, n_actions)
         seen, following = lane_array(n_observed), lane_array(n_observed)
         actions, applied = lane_array(n_actions), lane_array(n_actions)
         moments, flags = lane_array(2 * n_observed), lane_array(3)
@@ -68,17 +58,20 @@ def rollout_kernel(env_id: str) -> Callable[..., int]:
         for block in range(first_block, end_block):
             first = block * LANES
             n_live = width = min(LANES, len(states) - first)
+            keys, times = ledger.keys[first : first + width], ledger.times[first : first + width]
             moments[:], live[:], live[:width] = 0, 0, 1
             for lane in range(width):
                 for i in range(len(own)):
-                    own[i, lane] = plan.parameters[first + lane, i]
+                    own[i, lane] = parameters[first + lane, i]
                 for i in range(len(state)):
                     state[i, lane] = states[first + lane, i]
-                if ledger.times[first + lane] == 0:
-                    draw_start(start_low, start_high, ledger.keys[first + lane], state[:, lane])
-            observe(rows(state), rows(seen))
+                if times[lane] == 0:
+                    start(constants, keys[lane], state[:, lane], noise)
+            observe(constants, state, seen, live)
 
-            for t in range(plan.steps):
+            for t in range(steps):
+                for lane in range(width * clock):
+                    seen[-1, lane], following[-1, lane] = times[lane], times[lane] + 1
                 sums[block, 0, 0] += n_live
                 for i in range(n_observed):
                     counted = where(rows(live)[0] > 0.0, rows(seen)[i], 0.0)
@@ -88,19 +81,11 @@ def rollout_kernel(env_id: str) -> Callable[..., int]:
                 forward(network, own, seen, work, outputs)
                 for lane in range(width):
                     if live[lane]:
-                        key, time = ledger.keys[first + lane], ledger.times[first + lane]
                         choose(
-                            chooser,
-                            plan.deterministic,
-                            plan.epsilon,
-                            outputs,
-                            actions,
-                            lane,
-                            key,
-                            time,
+                            entries, exploration, outputs, actions, lane, keys[lane], times[lane]
                         )
-                        if len(plan.noise):
-                            add_noise(chooser, plan.noise[first + lane, t], actions, lane)
+                        if len(added_noise):
+                            add_noise(entries, added_noise[first + lane, t], actions, lane)
                         for i in range(n_actions):
                             if not math.isfinite(actions[i, lane]):
                                 return t
@@ -108,20 +93,19 @@ def rollout_kernel(env_id: str) -> Callable[..., int]:
                     action = clip(rows(actions)[i], entries[i, LOW], entries[i, HIGH])
                     rows(applied)[i] = entries[i, CENTRE] + entries[i, RADIUS] * action
 
-                reward, terminated = step(rows(state), rows(applied))
-                rows(rewards)[0], rows(ended)[0] = splat(reward), where(terminated, 1.0, 0.0)
-                observe(rows(state), rows(following))
+                step(constants, state, applied, noise, keys, times, flags)
+                observe(constants, state, following, live)
 
                 restarted = False
                 for lane in range(width):
                     if not live[lane]:
                         continue
                     env = first + lane
-                    book(ledger, env, rewards[lane], plan.gamma)
-                    truncated = ledger.times[env] >= plan.time_limit
+                    book(ledger, env, rewards[lane], gamma)
+                    truncated = times[lane] >= time_limit
                     if len(table):
                         write_row(
-                            table[env * plan.steps + t],
+                            table[env * steps + t],
                             ledger,
                             env,
                             seen[:, lane],
@@ -131,16 +115,16 @@ def rollout_kernel(env_id: str) -> Callable[..., int]:
                             ended[lane] > 0,
                             truncated,
                         )
-                    if (ended[lane] or truncated) and plan.one_episode:
+                    if (ended[lane] or truncated) and one_episode:
                         live[lane], n_live = 0, n_live - 1
                     elif ended[lane] or truncated:
                         restart(ledger, env)
-                        draw_start(start_low, start_high, ledger.keys[env], state[:, lane])
+                        start(constants, keys[lane], state[:, lane], noise)
                         restarted = True
                 if n_live == 0:
                     break
                 if restarted:
-                    observe(rows(state), rows(following))
+                    observe(constants, state, following, live)
                 for i in range(n_observed):
                     rows(seen)[i] = rows(following)[i]
 
@@ -153,4 +137,4 @@ def rollout_kernel(env_id: str) -> Callable[..., int]:
                     sums[block, 2, i] += np.float64(moments[n_observed + i, lane])
         return -1
 
-    return kernel(run_blocks, f"-{env_id}")
+    return kernel(run_blocks, f"-{task.name}")

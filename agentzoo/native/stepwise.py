@@ -1,14 +1,15 @@
 """The kernels behind one step of envs that Python drives: act, then record."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from agentzoo.data.spaces import Array
 from agentzoo.native.cache import kernel
-from agentzoo.native.choice import Chooser, add_noise, choose
+from agentzoo.native.choice import Exploration, add_noise, choose
 from agentzoo.native.ledger import Ledger, book, restart, write_row
-from agentzoo.native.network import Network, forward, workspace
+from agentzoo.native.network import Network, forward, output_rows, workspace
 from agentzoo.native.simd import LANES, lane_array
 
 FINE, BAD_REWARD, BAD_OBSERVATION = range(3)
@@ -16,15 +17,14 @@ FINE, BAD_REWARD, BAD_OBSERVATION = range(3)
 
 @kernel
 def act(
-    network: Network,
-    chooser: Chooser,
+    network_parts: tuple[Any, ...],
+    entries: Array,
     own: Array,
     inputs: Array,
     lanes: Array,
     keys: Array,
     times: Array,
-    deterministic: bool,
-    epsilon: float,
+    exploration: Exploration,
     noise: Array,
     actions: Array,
 ) -> bool:
@@ -33,9 +33,9 @@ def act(
     `inputs` holds every lane's observation or, if the network has no layers, the outputs that
     torch has computed. `own[block]` holds per-lane weights; `noise[i]` is added to `actions[i]`.
     """
-    size = len(chooser.entries)
+    network, size = Network(*network_parts), len(entries)
     given, work, chosen = lane_array(inputs.shape[1]), workspace(network), lane_array(size)
-    outputs = lane_array(network.sizes[-1] + size) if len(network.sizes) else given
+    outputs = output_rows(network, size) if len(network.sizes) else given
     block, finite = -1, True
     for index, env in enumerate(lanes):
         if env // LANES != block:
@@ -46,13 +46,21 @@ def act(
             if len(network.sizes):
                 forward(network, own[min(block, len(own) - 1)], given, work, outputs)
         lane = env % LANES
-        choose(chooser, deterministic, epsilon, outputs, chosen, lane, keys[env], times[env])
+        choose(entries, exploration, outputs, chosen, lane, keys[env], times[env])
         if len(noise):
-            add_noise(chooser, noise[index], chosen, lane)
+            add_noise(entries, noise[index], chosen, lane)
         for i in range(size):
             actions[index, i] = chosen[i, lane]
             finite &= math.isfinite(chosen[i, lane])
     return finite
+
+
+@kernel
+def all_finite(values: Array) -> bool:
+    faults = 0
+    for index in range(len(values)):
+        faults += values[index] - values[index] != 0
+    return faults == 0
 
 
 @kernel

@@ -21,6 +21,10 @@ class Task(NamedTuple):
     observe: Callable[[Rows, Rows], None]
     step: Callable[[Rows, Rows], tuple[Real, Any]]
 
+    @property
+    def name(self) -> str:
+        return self.entry_point.rpartition(":")[2]
+
 
 @inline
 def _observe_cart_pole(state: Rows, observation: Rows) -> None:

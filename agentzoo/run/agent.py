@@ -2,7 +2,7 @@
 
 import functools
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -79,6 +79,11 @@ class Agent:
         """The step count that the running `learn` is heading for."""
         return self._loop.end if self._loop else self.num_timesteps
 
+    @property
+    def metrics(self) -> Mapping[str, Tensor | float]:
+        """What the latest update of the running `learn` gave to log."""
+        return self._loop.metrics if self._loop else {}
+
     def learn(
         self,
         steps: float | None = None,
@@ -123,16 +128,26 @@ class Agent:
         episode_start: Array | None = None,
         deterministic: bool = True,
     ) -> tuple[Any, Any]:
-        """The env's action for one observation or a batch, and the state to pass next time."""
+        """The env's action for one observation or a batch, and the state to pass next time.
+
+        Only an open-loop policy has a state: its time, which `episode_start` puts back to 0.
+        """
         is_batch = self.spaces.observations.is_batch(observation)
         inputs = self.spaces.observations.encode(observation)
         lanes = np.arange(len(inputs))
         keys = lanes if deterministic else self._predict_random.integers(1 << 62, size=len(lanes))
+        if self.spaces.observations.clock:
+            if state is not None:
+                inputs[:, -1] = (
+                    state[0] if episode_start is None else np.where(episode_start, 0, state[0])
+                )
+            state = (inputs[:, -1].astype(np.int64) + 1,)
         self._actor.refresh()
+        exploration = (bool(deterministic), 0.0, 0.0)
         actions = self.spaces.actions.decode(
-            self._actor.act(inputs, lanes, keys, lanes, bool(deterministic))
+            self._actor.act(inputs, lanes, keys, lanes, exploration)
         )
-        return actions if is_batch else actions[0], None
+        return actions if is_batch else actions[0], state
 
     def evaluate(
         self,
@@ -180,6 +195,12 @@ class Agent:
         if self._stored_collector:
             self._collector.restore(self._stored_collector, same_env=env_id == self.env_id)
         self.env_id, self.env_name = env_id, source.id or type(source.instance.unwrapped).__name__
+
+    def reseed(self, seed: int) -> None:
+        """Draw from `seed` from now on, in updates, envs and `predict`. Call `set_env` after it."""
+        self.seed, self.collector_state = seed, {}
+        self.algorithm.random.generator.manual_seed(derive_seed(seed, "algorithm"))
+        vars(self).pop("_predict_random", None)
 
     def close(self) -> None:
         """Close the envs that the agent made. Envs that were handed to it stay open."""
@@ -229,6 +250,7 @@ class Agent:
             ours, theirs = (getattr(spaces, role).space for spaces in (self.spaces, source.spaces))
             if ours != theirs:
                 raise UsageError(f"This agent's {role} are {ours}, but the env's are {theirs}.")
+        source.spaces.adapt(self.spaces.observations.clock, self.settings.action_bins)
         if vec_normalize.wrapper_of(source.instance) is None:
             source.spaces.observations.preset = self.spaces.observations.preset
         return source

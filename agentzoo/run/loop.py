@@ -38,7 +38,7 @@ class Loop:
         self._log_every = agent.settings.log_every or max(
             agent.settings.total_steps // _ROWS_IN_A_RUN, 1
         )
-        self._metrics: Mapping[str, Tensor | float] = {}
+        self.metrics: Mapping[str, Tensor | float] = {}
         self._optimizers = [m for m in self.algorithm.modules() if isinstance(m, Optimizer)]
         self._listeners = {
             event: [
@@ -103,10 +103,10 @@ class Loop:
         # Past torch's `__setattr__`, which costs as much as a small rollout's kernel.
         counters = vars(algorithm)
         counters["num_timesteps"] = after = before + rollout.steps
-        self._metrics = self._tell(rollout) or self._metrics
+        self.metrics = self._tell(rollout) or self.metrics
         counters["num_updates"] += 1
         # Only now, so that the update saw the same normaliser as the policy that acted.
-        if (normalizer := collector.actor.policy.normalizer).enabled:
+        if (normalizer := collector.actor.policy.normalizer).adapts:
             normalizer.update(sums)
         collector.actor.refresh()
         agent.tally.add(rollout)
@@ -148,7 +148,7 @@ class Loop:
         row = agent.tally.close_row(agent.num_timesteps, self.algorithm.num_updates)
         metrics = {
             name: float(v.detach() if isinstance(v, Tensor) else v)
-            for name, v in self._metrics.items()
+            for name, v in self.metrics.items()
         }
         agent.log(metrics | row)
         self._clock = time.perf_counter()

@@ -15,7 +15,8 @@ from agentzoo.core.validation import Layer, validate
 from agentzoo.data.spaces import Spaces
 from agentzoo.envs.source import EnvLike, EnvSource
 from agentzoo.errors import UsageError
-from agentzoo.run import configs, vec_normalize
+from agentzoo.models.lookup import OpenLoop
+from agentzoo.run import auto, configs, vec_normalize
 from agentzoo.run.agent import Agent
 from agentzoo.run.checkpoint import Checkpoint, PathLike
 from agentzoo.run.devices import choose_device
@@ -31,15 +32,19 @@ def make(
     **settings: Any,
 ) -> Agent:
     """A new agent. Its settings are the zoo's for this env, then `config`'s, then keywords."""
-    kind = registry().algorithms[algorithm] if isinstance(algorithm, str) else algorithm
+    automatic = isinstance(algorithm, str) and algorithm.strip().casefold() == "auto"
+    if isinstance(algorithm, str) and not automatic:
+        algorithm = registry().algorithms[algorithm]
     seed = secrets.randbits(32) if seed is None else seed
     if not isinstance(seed, numbers.Integral) or seed < 0:
         raise UsageError(f"seed must be a whole number from 0 up, or None, but it is {seed!r}.")
     source = EnvSource(env)
-    check_actions(kind, source.spaces)
-    given = [] if config is None else configs.layers_of(Path(config), source, kind.name)
+    name = algorithm if isinstance(algorithm, str) else algorithm.name
+    given = [] if config is None else configs.layers_of(Path(config), source, name)
     given.append(Layer(settings))
-    resolved = _resolve(kind, configs.zoo_layers(kind.name, source), given, source)
+    kind, advised = auto.choose(source, given) if isinstance(algorithm, str) else (algorithm, [])
+    resolved = _resolve(kind, [*configs.zoo_layers(kind.name, source), *advised], given, source)
+    resolved = _fit_spaces(kind, resolved, source.spaces, source.time_limit)
     chosen = choose_device(device, resolved, source.spaces.observations.size)
     agent = Agent(kind, resolved, source.spaces, int(seed), chosen)
     agent.set_env(source)
@@ -74,15 +79,36 @@ def revive(
 ) -> Agent:
     """Like `load`, but observations are taken as they come, even if a `VecNormalize` was stored."""
     kind = registry().algorithms[checkpoint.document.algorithm]
-    check_actions(kind, checkpoint.spaces)
     stored = Layer(checkpoint.settings(replaced=settings), str(checkpoint.location))
     resolved = _resolve(kind, [stored], [Layer(settings)], source)
+    resolved = _fit_spaces(kind, resolved, checkpoint.spaces, None)
     chosen = choose_device(device, resolved, checkpoint.spaces.observations.size)
     agent = Agent(kind, resolved, checkpoint.spaces, checkpoint.document.seed, chosen)
     checkpoint.restore(agent)
     if source is not None:
         agent.set_env(source)
     return agent
+
+
+def _fit_spaces(
+    kind: type[Algorithm[Any]], settings: Settings, spaces: Spaces, time_limit: int | None
+) -> Settings:
+    """Make `spaces` what the policy sees. An open-loop policy spans an episode, by default."""
+    builder = registry().policies[settings.policy] if isinstance(settings.policy, str) else None
+    open_loop = isinstance(builder, type) and issubclass(builder, OpenLoop)
+    spaces.adapt(open_loop, settings.action_bins)
+    check_actions(kind, spaces)
+    if not open_loop or "steps" in settings.policy_options:
+        return settings
+    steps = time_limit or settings.max_episode_steps
+    if steps is None:
+        raise UsageError(
+            f"The policy {settings.policy!r} needs an episode's length, and the env states none. "
+            "Set max_episode_steps."
+        )
+    return settings.model_copy(
+        update={"policy_options": settings.policy_options | {"steps": steps}}
+    )
 
 
 def check_actions(kind: type[Algorithm[Any]], spaces: Spaces) -> None:
@@ -92,6 +118,7 @@ def check_actions(kind: type[Algorithm[Any]], spaces: Spaces) -> None:
         raise UsageError(
             f"{kind.name} needs {' or '.join(kind.actions)} actions, but this env's are "
             f"{actions.space}. These algorithms can serve it: {', '.join(able)}."
+            + (" Or set action_bins." if actions.kind == "continuous" else "")
         )
 
 

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from agentzoo.data.rollout import Batch
 from agentzoo.models.torch_optimizer import TorchOptimizer
+from agentzoo.stopwatch import COMPILING
 from agentzoo.updates import inductor
 from agentzoo.updates.tracing import NotCompilableError, fingerprint
 
@@ -63,6 +64,8 @@ class Update:
         self.enabled = mode is True or (mode == "auto" and algorithm.built_in_modules_only)
         self.enabled &= algorithm.device.type == "cpu" and inductor.has_compiler()
         self.enabled &= not any(isinstance(m, TorchOptimizer) for m in algorithm.modules())
+        # An open loop is unrolled over a whole episode, which would take minutes to compile.
+        self.enabled &= not algorithm.spaces.observations.clock
         self._at_once = mode is True
         self._weights = sum(p.numel() for p in algorithm.parameters() if p.requires_grad)
         # Where each of the algorithm's tensors is kept. They are looked up at every call, so that
@@ -121,7 +124,8 @@ class Update:
         self._floats = {name: value for name, value in self._settings if isinstance(value, float)}
         self._coefficients = torch.tensor(list(self._floats.values()))
         if before is not None and any(
-            name not in self._floats and value != getattr(before, name)
+            name not in (*self._floats, "total_steps", "schedules")
+            and value != getattr(before, name)
             for name, value in self._settings
         ):
             self.variants.clear()
@@ -147,9 +151,9 @@ class Update:
             return [value.detach().clone() for value in metrics.values()] or [torch.zeros(())]
 
         try:
-            with self._state_restored():
+            with COMPILING.running(), self._state_restored():
                 key = fingerprint(flat_update, inputs)
-            with self._state_restored():
+            with COMPILING.running(), self._state_restored():
                 self.variants[shapes] = inductor.load_or_build(key, flat_update, inputs), names
         except Exception as error:
             if self.algorithm.settings.compile is True:

@@ -1,5 +1,7 @@
 """Advantage actor-critic (Mnih et al. 2016), with each of the classic targets."""
 
+import itertools
+import math
 from typing import ClassVar, Literal
 
 import torch
@@ -14,8 +16,8 @@ class A2CSettings(az.StochasticSettings, az.CriticSettings, az.OptimizerSettings
 
     learning_rate: az.Positive = setting(1e-3, "The optimiser's step size.", tune=(1e-4, 2e-2))
     n_steps: az.Count = setting(16, "Steps of each env in each update.", tune=[4, 8, 16, 32, 64])
-    target: Literal["gae", "both", "baseline", "bootstrap", "monte_carlo", "q"] = setting(
-        "gae", "What each score is weighted by."
+    target: Literal["gae", "both", "baseline", "bootstrap", "monte_carlo", "q", "all_actions"] = (
+        setting("gae", "What each score is weighted by.")
     )
     gae_lambda: az.Fraction = setting(0.95, "The decay of the gae target.", tune=(0.7, 1.0))
     lookahead: az.Count | None = setting(
@@ -36,7 +38,13 @@ class A2C(az.Algorithm[A2CSettings]):
     def setup(self) -> None:
         settings = self.settings
         self.policy = self.make_policy()
-        self.critic = self.make_critic(of_actions=settings.target == "q")
+        self.learns_q = settings.target in ("q", "all_actions")
+        self.critic = self.make_critic(of_actions=self.learns_q)
+        if settings.target == "all_actions":
+            counts = self.spaces.actions.counts.tolist()
+            if not counts or math.prod(counts) > 1000:
+                raise az.UsageError("target='all_actions' needs discrete actions, 1,000 at most.")
+            self.choices = torch.tensor(list(itertools.product(*map(range, counts)))).float()
         self.optimizer = self.make_optimizer(self.policy, self.critic)
 
     def ask(self) -> az.Steps | az.Episodes:
@@ -53,7 +61,7 @@ class A2C(az.Algorithm[A2CSettings]):
 
     def draws(self, rollout: az.Rollout) -> Tensor | None:
         """A learned Q needs a fresh action wherever an episode was cut."""
-        if self.settings.target == "q":
+        if self.learns_q:
             return self.random.uniform(len(rollout.cuts), self.spaces.actions.size)
         return None
 
@@ -73,12 +81,29 @@ class A2C(az.Algorithm[A2CSettings]):
             credits = az.standardize(credits)
         weights = az.step_weights(rollout, settings.gamma, settings.discounted_gradient)
         distribution = self.policy.distribution(rollout.observations)
-        policy_loss = -(weights * credits * distribution.log_prob(rollout.actions)).sum()
+        if settings.target == "all_actions":
+            gains = self.expected_values(rollout.observations)
+        else:
+            gains = credits * distribution.log_prob(rollout.actions)
+        policy_loss = -(weights * gains).sum()
         return (
             policy_loss,
             self.critic.loss(values, value_targets),
             (weights * distribution.entropy()).sum(),
         )
+
+    def expected_values(self, observations: Tensor) -> Tensor:
+        """Q averaged over every action, whose gradient has no noise from the action taken."""
+        count = len(self.choices)
+        states, actions = (
+            observations.repeat_interleave(count, 0),
+            self.choices.repeat(len(observations), 1),
+        )
+        values = self.critic(states, actions).detach()
+        if self.settings.normalize_advantage:
+            values = az.standardize((values.view(-1, count) - values[::count, None]).flatten())
+        terms: Tensor = self.policy.distribution(states).log_prob(actions).exp() * values
+        return terms.view(-1, count).sum(1)
 
     @torch.no_grad()
     def targets(

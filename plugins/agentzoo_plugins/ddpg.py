@@ -40,12 +40,22 @@ class DeterministicActorCritic(az.OffPolicy[S]):
     def explore(self, count: int) -> az.Steps:
         settings, memory = self.settings, self.settings.noise_memory
         noise = self.random.normal(settings.n_envs, count, self.spaces.actions.size)
+        noise *= settings.noise_std
         if memory:
             drift = self.drift if len(self.drift) == len(noise) else 0.0
             for t in range(count):
                 drift = noise[:, t] = memory * drift + (1 - memory**2) ** 0.5 * noise[:, t]
-            self.drift = noise[:, -1].clone()
-        return az.Steps(count, noise=noise.mul_(settings.noise_std))
+        return az.Steps(count, noise=noise)
+
+    def tell(self, rollout: az.Rollout) -> az.Metrics:
+        request = rollout.request
+        if (
+            self.settings.noise_memory
+            and isinstance(request, az.Steps)
+            and request.noise is not None
+        ):
+            self.drift = request.noise[:, -1].clone()
+        return super().tell(rollout)
 
     def learn_from(self, batch: az.Transitions) -> az.Metrics:
         return self.update(batch)

@@ -33,12 +33,12 @@ class ENAC(az.Algorithm[ENACSettings]):
         return az.Episodes(self.settings.n_episodes)
 
     def tell(self, rollout: az.Rollout) -> az.Metrics:
-        compatible = az.CompatibleCritic(self.policy, rollout, torch.ones_like(rollout.time))
+        compatible = az.CompatibleCritic(self.policy, rollout)
         return {"kl": compatible.step(self.estimate(rollout), self.settings.target_kl)}
 
     def estimate(self, rollout: az.Rollout) -> Tensor:
         settings, ones = self.settings, torch.ones_like(rollout.time)
-        compatible = az.CompatibleCritic(self.policy, rollout, ones)
+        compatible = az.CompatibleCritic(self.policy, rollout)
         starts = self.features(rollout.observations[rollout.time == 0])
 
         def unexplained(values: Tensor) -> Tensor:

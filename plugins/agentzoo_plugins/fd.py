@@ -43,12 +43,8 @@ class FiniteDifference(az.Search[FiniteDifferenceSettings]):
 
     def update(self, candidates: Tensor, returns: Tensor) -> az.Metrics:
         gradient = self.gradient(candidates, returns)
-        # Only its direction is used: one exploding episode would stall Adam for a long time.
-        norm = gradient.norm()
-        self.optimizer.descend(
-            (-gradient / norm.clamp(min=1e-300)).float(), self.settings.learning_rate
-        )
-        return {"gradient_norm": norm}
+        self.optimizer.descend(-az.unit(gradient), self.settings.learning_rate)
+        return {"gradient_norm": gradient.norm()}
 
     def gradient(self, candidates: Tensor, returns: Tensor) -> Tensor:
         settings, returns = self.settings, returns[0]

@@ -2,7 +2,6 @@
 
 from typing import ClassVar, Literal, TypeVar
 
-import torch
 from torch import Tensor
 
 import agentzoo as az
@@ -16,7 +15,9 @@ class NACSettings(az.StochasticSettings, az.CriticSettings):
     per_env_steps: ClassVar[str] = "n_steps"
 
     net_arch: az.Layers = setting((), "The width of each hidden layer.", tune=[[], [16], [32, 32]])
-    critic: az.NetworkChoice = setting("linear", "linear is solved in closed form; others by Adam.")
+    critic: az.NetworkChoice = setting(
+        "linear", "A linear one is solved in closed form; others by Adam."
+    )
     critic_net_arch: az.Layers | None = setting((64, 64), "The critic's layers, if it has any.")
     n_steps: az.Count = setting(128, "Steps of each env in each update.", tune=[32, 64, 128, 256])
     target_kl: az.Positive = setting(
@@ -48,12 +49,12 @@ class NaturalActorCritic(az.Algorithm[S]):
     def setup(self) -> None:
         settings = self.settings
         self.policy = self.make_policy()
-        self.linear = settings.critic == "linear"
         self.critic = self.make_critic()
+        self.linear = isinstance(self.critic.network, az.LinearValue)
         self.optimizer = az.Optimizer(self.critic)
         if settings.solver == "lstd" and not self.linear:
             raise az.UsageError(
-                "solver='lstd' fits V in the same equations, so it needs critic='linear'."
+                "solver='lstd' fits V in the same equations, so it needs a linear critic."
             )
 
     def ask(self) -> az.Steps:
@@ -90,12 +91,8 @@ class NaturalActorCritic(az.Algorithm[S]):
         settings = self.settings
         if self.linear:
             self.critic.solve(rollout, settings.gamma, settings.gae_lambda, settings.ridge)
-        with torch.no_grad():
-            values = self.critic(rollout.observations)
-            following = self.critic.following(rollout, values)
-            advantages = az.gae(rollout, values, following, settings.gamma, settings.gae_lambda)
+        advantages, targets = self.critic.advantages(rollout, settings.gamma, settings.gae_lambda)
         if not self.linear:
-            targets = advantages + values
             for rows in self.random.minibatches(
                 len(rollout), settings.batch_size, settings.n_critic_updates
             ):

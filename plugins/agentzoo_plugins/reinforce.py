@@ -2,6 +2,7 @@
 
 from typing import Literal, Self
 
+import torch
 from pydantic import model_validator
 from torch import Tensor
 
@@ -18,7 +19,7 @@ class ReinforceSettings(az.StochasticSettings):
     form: Literal["to_go", "episode"] = setting(
         "to_go", "Credit each action with the rewards after it, or with its episode's."
     )
-    baseline: Literal["linear", "mean", "none"] = setting(
+    baseline: Literal["linear", "mean", "optimal", "none"] = setting(
         "linear", "What is taken off each return."
     )
     degree: az.Whole = setting(2, "The degree of the linear baseline's features.")
@@ -37,6 +38,10 @@ class ReinforceSettings(az.StochasticSettings):
         ):
             raise ValueError(
                 "one episode's return, less a baseline of itself, is 0; raise n_episodes"
+            )
+        if self.baseline == "optimal" and (self.form != "episode" or self.ent_coef):
+            raise ValueError(
+                "the optimal baseline is for form='episode' with no ent_coef; see gpomdp"
             )
         return self
 
@@ -59,6 +64,14 @@ class Reinforce(az.Algorithm[ReinforceSettings]):
 
     def estimate(self, rollout: az.Rollout) -> Tensor:
         settings = self.settings
+        if settings.baseline == "optimal":
+            scores = az.CompatibleCritic(self.policy, rollout).segment_scores(
+                torch.ones_like(rollout.time)
+            )
+            returns = (
+                az.standardize(rollout.returns) if settings.normalize_advantage else rollout.returns
+            )
+            return az.optimal_baseline_gradient(scores, returns)
         weights = az.step_weights(rollout, settings.gamma, settings.discounted_gradient)
         advantages = self.advantages(rollout)
         if settings.normalize_advantage:

@@ -20,7 +20,6 @@ from agentzoo.envs.source import EnvSource
 from agentzoo.native.actor import Actor
 from agentzoo.native.keys import env_seed
 from agentzoo.native.ledger import DISCOUNTED, RETURN, Ledger, abandon, close_table, new_ledger
-from agentzoo.native.tasks import TASKS
 from agentzoo.system import require_memory, usable_cores
 
 _log = logging.getLogger("agentzoo")
@@ -47,10 +46,11 @@ class Collector:
         self._stand_ins &= source.spaces.observations.preset is None
         self._stepped: dict[bool, SteppedRunner] = {}
         self._compiled: CompiledRunner | None = None
-        if self._stand_ins and actor.compiled and source.is_stock(TASKS):
-            assert source.id is not None
+        as_observed = source.spaces.observations.preset is None
+        may_compile = settings.backend == "auto" and as_observed and actor.compiled
+        if may_compile and (world := source.compiled_world()):
             self._compiled = CompiledRunner(
-                source.id, actor, settings.n_envs, settings.gamma, self.threads
+                world, actor, settings.n_envs, settings.gamma, self.threads
             )
 
     @property
@@ -66,7 +66,7 @@ class Collector:
         if self._compiled and self.source.time_limit:
             limit = min(limit, self.source.time_limit)
         if isinstance(request, Steps):
-            request.check(self.settings.n_envs, self.source.spaces)
+            request.check(self.settings.n_envs, self.source.spaces, self.actor.size)
             self._require_table(request.count * self.settings.n_envs)
             runner = self._compiled or self._stepped_runner(exact=False)
             harvest = runner.steps(request, self.ledger, limit, observer)

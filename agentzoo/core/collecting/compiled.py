@@ -9,93 +9,90 @@ import numpy as np
 import torch
 
 from agentzoo.core.collecting.harvest import Harvest, Observer, StoppedError
-from agentzoo.data.requests import Episodes, Steps
+from agentzoo.data.requests import Episodes, Request, Steps
 from agentzoo.data.rollout import Batch, VectorStep, row_width
 from agentzoo.data.spaces import Array
 from agentzoo.errors import NonFiniteError
 from agentzoo.native.actor import Actor
 from agentzoo.native.ledger import Ledger
-from agentzoo.native.rollout import Plan, rollout_kernel
+from agentzoo.native.rollout import rollout_kernel
 from agentzoo.native.simd import LANES
-from agentzoo.native.tasks import TASKS
+from agentzoo.native.worlds import World
 
 _NO_NOISE = np.zeros((0, 0, 0), np.float32)
 _NO_PARAMETERS = np.zeros((0, 0), np.float32)
 # Waking a thread takes about as long as this many multiply-adds, and a step about that many.
-_WORK_FOR_A_THREAD, _WORK_IN_A_STEP = 1e7, 1000
+_WORK_FOR_A_THREAD, _WORK_IN_A_STEP = 10_000_000, 1000
 
 
 class CompiledRunner:
-    def __init__(self, env_id: str, actor: Actor, n_envs: int, gamma: float, threads: int) -> None:
-        self.actor, self.n_envs, self.gamma, self.threads = actor, n_envs, gamma, threads
-        self.kernel = rollout_kernel(env_id)
-        self.states = np.zeros((n_envs, len(TASKS[env_id].start_low)), np.float32)
+    def __init__(self, world: World, actor: Actor, n_envs: int, gamma: float, threads: int) -> None:
+        self.world, self.actor = world, actor
+        self.n_envs, self.gamma, self.threads = n_envs, gamma, threads
+        self.kernel = rollout_kernel(world.task)
+        self.states = np.zeros((n_envs, world.state_size), np.float32)
         """Where each of the `n_envs` envs stands."""
         spaces = actor.policy.spaces
-        self.observation_size = spaces.observations.size
+        self.observation_size, self.clock = spaces.observations.size, spaces.observations.clock
         self.width = row_width(self.observation_size, spaces.actions.size)
 
     def steps(
         self, request: Steps, ledger: Ledger, limit: int, observer: Observer | None
     ) -> Harvest:
-        count = request.count
-        noise = _NO_NOISE if request.noise is None else _floats(request.noise)
-        plan = Plan(
-            count,
-            False,
-            limit,
-            self.gamma,
-            request.deterministic,
-            request.epsilon,
-            noise,
-            _NO_PARAMETERS,
-        )
-        table = np.empty((self.n_envs * count, self.width), np.float32)
-        lengths = np.full(self.n_envs, count)
+        table = np.empty((self.n_envs * request.count, self.width), np.float32)
+        lengths = np.empty(self.n_envs, np.int64)
+        lengths.fill(request.count)
         if observer is None:
-            sums = self._run(plan, ledger, self.states, table)
+            sums = self._run(request, limit, ledger, self.states, table)
         else:
             # The observer may save or stop, so the envs move on only once it has seen every step.
             ahead, states = Ledger(*(part.copy() for part in ledger)), self.states.copy()
-            sums = self._run(plan, ahead, states, table)
+            sums = self._run(request, limit, ahead, states, table)
             self._replay(table, lengths, observer)
             for now, later in zip((*ledger, self.states), (*ahead, states), strict=True):
                 now[:] = later
-        return Harvest(table, lengths, sums, len(table), regular=True)
+        return Harvest(table, lengths, sums, len(table), True)
 
     def episodes(
         self, request: Episodes, ledger: Ledger, limit: int, observer: Observer | None
     ) -> Harvest:
-        parameters = _NO_PARAMETERS if request.parameters is None else _floats(request.parameters)
-        plan = Plan(
-            limit,
-            True,
-            limit,
-            self.gamma,
-            request.deterministic,
-            request.epsilon,
-            _NO_NOISE,
-            parameters,
-        )
         rows = request.count * limit if request.record or observer else 0
         table = np.empty((rows, self.width), np.float32)
-        sums = self._run(
-            plan, ledger, np.zeros((request.count, self.states.shape[1]), np.float32), table
-        )
+        states = np.zeros((request.count, self.world.state_size), np.float32)
+        sums = self._run(request, limit, ledger, states, table)
         lengths, steps = ledger.times, int(ledger.times.sum())
         if steps < rows:
             table = table[(np.arange(limit) < lengths[:, None]).ravel()]
         if observer:
             self._replay(table, lengths, observer)
-        return Harvest(table if request.record else table[:0], lengths, sums, steps, regular=False)
+        return Harvest(table if request.record else table[:0], lengths, sums, steps, False)
 
-    def _run(self, plan: Plan, ledger: Ledger, states: Array, table: Array) -> Array:
-        network, blocks = self.actor.network, -(-len(states) // LANES)
+    def _run(
+        self, request: Request, limit: int, ledger: Ledger, states: Array, table: Array
+    ) -> Array:
+        actor, blocks = self.actor, -(-len(states) // LANES)
+        steps, noise, parameters = limit, _NO_NOISE, _NO_PARAMETERS
+        if isinstance(request, Steps):
+            steps = request.count
+            if request.noise is not None:
+                noise = np.ascontiguousarray(request.noise.numpy(force=True), np.float32)
+        if request.parameters is not None:
+            parameters = actor.native_weights(request.parameters)
+        plan = (steps, isinstance(request, Episodes), limit, self.gamma, self.clock)
         # Each block has its own sums, added in one order, so the threads do not change the result.
         sums = np.zeros((blocks, 3, self.observation_size))
-        arguments = (network, self.actor.chooser, plan, ledger, states, table, sums)
-        work = len(states) * plan.steps * (len(network.weights) + _WORK_IN_A_STEP)
-        shares = int(min(self.threads, blocks, work / _WORK_FOR_A_THREAD))
+        policy = (actor.network, actor.entries, request.exploration, plan, noise, parameters)
+        arguments = (
+            *policy,
+            self.world.constants,
+            self.world.noise_size,
+            tuple(ledger),
+            states,
+            table,
+            sums,
+        )
+        work = len(states) * steps * (actor.size + _WORK_IN_A_STEP)
+        shares = min(self.threads, blocks, work // _WORK_FOR_A_THREAD)
         if shares <= 1:
             failed = self.kernel(*arguments, 0, blocks)
         else:
@@ -119,10 +116,6 @@ class CompiledRunner:
                 )
                 if not observer(VectorStep(lanes, rows, None)):
                     raise StoppedError
-
-
-def _floats(values: torch.Tensor) -> Array:
-    return np.ascontiguousarray(values.numpy(force=True), np.float32)
 
 
 @functools.cache

@@ -24,6 +24,7 @@ class SteppedRunner:
         """Whether the envs are where the last `Steps` request left them."""
         spaces = lanes.spaces
         self._width = row_width(spaces.observations.size, spaces.actions.size)
+        self._clock = spaces.observations.clock
         self._every_lane = np.arange(lanes.count)
         self._finished = np.zeros(lanes.count, np.int64)
         self._no_rows = np.zeros((0, self._width), np.float32)
@@ -40,6 +41,7 @@ class SteppedRunner:
             abandon(ledger)
             lanes.reset(every, _seeds(ledger.keys))
         self._begin()
+        self.actor.assign(request.parameters)
         noise = None if request.noise is None else request.noise.numpy(force=True)
         for t in range(request.count):
             self.running = False  # Until the step is whole: the env may raise.
@@ -61,24 +63,21 @@ class SteppedRunner:
         self.running = False
         self._begin()
         keep_rows = request.record or observer is not None
-        try:
-            for first in range(0, request.count, self.lanes.count):
-                span = slice(first, first + self.lanes.count)
-                wave = Ledger(*(part[span] for part in ledger))
-                live = self._every_lane[: len(wave.keys)]
-                self.actor.assign(None if request.parameters is None else request.parameters[span])
-                self.lanes.reset(live, _seeds(wave.keys))
-                while len(live):
-                    if self.lanes.lockstep:
-                        self._steps += self.lanes.count - len(live)
-                    moved, rows, ended = self._step(request, wave, live, limit, keep_rows, NO_NOISE)
-                    if request.record:
-                        self._pieces.append((moved + first, rows))
-                    if len(ended):
-                        live = np.setdiff1d(live, ended, assume_unique=True)
-                    self._show(moved, rows, observer)
-        finally:
-            self.actor.assign(None)
+        for first in range(0, request.count, self.lanes.count):
+            span = slice(first, first + self.lanes.count)
+            wave = Ledger(*(part[span] for part in ledger))
+            live = self._every_lane[: len(wave.keys)]
+            self.actor.assign(None if request.parameters is None else request.parameters[span])
+            self.lanes.reset(live, _seeds(wave.keys))
+            while len(live):
+                if self.lanes.lockstep:
+                    self._steps += self.lanes.count - len(live)
+                moved, rows, ended = self._step(request, wave, live, limit, keep_rows, NO_NOISE)
+                if request.record:
+                    self._pieces.append((moved + first, rows))
+                if len(ended):
+                    live = np.setdiff1d(live, ended, assume_unique=True)
+                self._show(moved, rows, observer)
         table = self._table()[0] if request.record else self._no_rows
         return Harvest(table, ledger.times, self._sums, self._steps, regular=False)
 
@@ -98,21 +97,19 @@ class SteppedRunner:
     ) -> tuple[Array, Array, Array]:
         """Step the `live` lanes. Give those that moved, their rows, and those that finished."""
         lanes = self.lanes
+        if self._clock:
+            lanes.observations[live, -1] = ledger.times[live]
         try:
             actions = self.actor.act(
-                lanes.observations,
-                live,
-                ledger.keys,
-                ledger.times,
-                request.deterministic,
-                request.epsilon,
-                noise,
+                lanes.observations, live, ledger.keys, ledger.times, request.exploration, noise
             )
         except NonFiniteError as error:
             raise NonFiniteError(error.cause, step=self._steps + 1) from None
         moved = lanes.step(live, lanes.spaces.actions.decode(actions))
         if moved is not None:
             live, actions = live[moved], actions[moved]
+        if self._clock:
+            lanes.next_observations[live, -1] = ledger.times[live] + 1
         rows = np.empty((len(live), self._width), np.float32) if keep_rows else self._no_rows
         fault, count = stepwise.record(
             *ledger,

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import TypeVar
 
+import torch
 from torch import Tensor
 
 from agentzoo.core.algorithm import Algorithm
@@ -18,6 +19,9 @@ class SearchSettings(Settings):
     net_arch: Layers = setting((), "The width of each hidden layer.", tune=[[], [8], [16]])
     n_episodes: Count = setting(1, "Episodes for each candidate.", tune=(1, 8))
     common_seeds: bool = setting(True, "Compare candidates on the same starts. EnvPool cannot.")
+    alive_bonus_offset: float = setting(
+        0.0, "Added to a candidate's return for each step it lasts."
+    )
 
 
 S = TypeVar("S", bound=SearchSettings)
@@ -36,6 +40,11 @@ class Search(Algorithm[S]):
     @abstractmethod
     def update(self, candidates: Tensor, returns: Tensor) -> Mapping[str, Tensor | float] | None:
         """Learn from each candidate's mean return: `[groups, members]`, in float64."""
+
+    def mirrored(self, population: int, sigma: float) -> Tensor:
+        """`[pairs, 2, policy size]`: the policy's weights, plus and minus the same noise."""
+        noise = sigma * self.random.normal((population + 1) // 2, 1, self.policy.size)
+        return self.policy.vector() + torch.cat([noise, -noise], 1)
 
     def ask(self) -> Episodes:
         candidates, repeats = self.propose(), self.settings.n_episodes
@@ -57,4 +66,7 @@ class Search(Algorithm[S]):
     def scored(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
         """The candidates that `rollout` ran, and their mean returns."""
         candidates = rollout.parameters.view(*self._groups, self.settings.n_episodes, -1)[:, :, 0]
-        return candidates, rollout.returns.view(*self._groups, -1).mean(2)
+        returns = rollout.returns
+        if offset := self.settings.alive_bonus_offset:
+            returns = returns + offset * torch.from_numpy(rollout.episode_lengths).to(returns)
+        return candidates, returns.view(*self._groups, -1).mean(2)
