@@ -1,0 +1,1 @@
+"""A leaderboard as text, files, a page or a W&B table."""

@@ -1,0 +1,1 @@
+"""Running jobs: the protocol, the entrants and the worker processes."""

@@ -1,0 +1,1 @@
+"""Searches for an algorithm's best settings on an env."""
