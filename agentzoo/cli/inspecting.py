@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from agentzoo.cli import options
+from agentzoo.errors import UsageError
 
 FirstSeed = Annotated[
     int, typer.Option("--seed", metavar="N", min=0, help="The first episode's seed.")
@@ -48,6 +49,7 @@ def _everything() -> tuple[dict[str, Any], str]:
             + ([] if a["distribution"] == "agentzoo" else [f"(from {a['distribution']})"])
             for a in algorithms
         ]
+        + [["auto", "discrete continuous", "Chooses one of these for the env, and says why."]]
     )
     text += "\n" + "".join(
         f"\n{kind}: {', '.join(names)}" for kind, names in others.items() if names
@@ -65,6 +67,8 @@ def _everything() -> tuple[dict[str, Any], str]:
 def _settings_of(algorithm: str) -> tuple[dict[str, Any], str]:
     from agentzoo.core.registry import registry
 
+    if algorithm.strip().casefold() == "auto":
+        raise UsageError("auto has the settings of the algorithm that it chooses. Name that one.")
     fields = registry().algorithms[algorithm].settings_class.model_fields
     settings = {
         name: {
@@ -143,7 +147,9 @@ def play(
 
 
 def plot(
-    paths: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Runs' folders.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="Runs, or folders of them.")
+    ],
     out: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="By default plot.png: in the folder, if there is one."),
@@ -153,7 +159,7 @@ def plot(
     """Draw learning curves."""
     from agentzoo.run.plotting import plot_runs
 
-    out = out or (paths[0] if len(paths) == 1 else Path()) / "plot.png"
+    out = (out or (paths[0] if len(paths) == 1 else Path()) / "plot.png").expanduser()
     plot_runs(paths, out, metric)
     print(f"Wrote {out}")
 

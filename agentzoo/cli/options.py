@@ -3,9 +3,10 @@
 import json
 import math
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,8 +17,9 @@ from agentzoo.errors import UsageError
 
 def count(text: str) -> int:
     """A whole number from 1 up, which may be written as 1e6, 1_000_000 or 1,000,000."""
+    grouped = re.fullmatch(r"\d{1,3}(,\d{3})+", str(text))
     try:
-        value = float(str(text).replace(",", ""))
+        value = float(text.replace(",", "") if grouped else text)
     except ValueError:
         value = math.nan
     if not (1 <= value < math.inf and value.is_integer()):
@@ -74,7 +76,10 @@ def reporting(as_json: bool) -> Iterator[Callable[[dict[str, Any], str], None]]:
     if as_json:
         os.dup2(2, 1)
     try:
-        yield lambda data, text: results.append(json.dumps(data) if as_json else text)
+        with redirect_stdout(sys.stderr if as_json else sys.stdout):
+            yield lambda data, text: results.append(
+                json.dumps(data, default=str) if as_json else text
+            )
     finally:
         sys.stdout.flush()
         os.dup2(kept, 1)

@@ -1,19 +1,18 @@
 """Files of settings: the zoo's, a plugin's and a user's."""
 
+import difflib
 import re
 from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
 
 from agentzoo.core.registry import registry
 from agentzoo.core.validation import Layer
 from agentzoo.envs.source import EnvSource
 from agentzoo.errors import UsageError, suggest
 from agentzoo.run.yaml_files import read_yaml
-
-_PACKAGE = Path(__file__).parents[1]
-# A wheel carries the folder inside the package; an editable install reads the clone's.
-ZOO_FOLDER = next(
-    p for p in (_PACKAGE / "zoo_configs", _PACKAGE.parent / "zoo_configs") if p.is_dir()
-)
+from agentzoo.zoo_folder import ZOO_FOLDER as ZOO_FOLDER
 
 _GENERAL_SECTIONS = ("default", "discrete", "continuous")
 
@@ -27,13 +26,18 @@ def zoo_files(algorithm: str) -> list[Path]:
 
 
 def zoo_layers(algorithm: str, source: EnvSource) -> list[Layer]:
-    return [layer for file in zoo_files(algorithm) for layer in _layers(file, source)]
+    return [
+        layer for file in zoo_files(algorithm) for layer in _layers(file, read_yaml(file), source)
+    ]
 
 
 def layers_of(path: Path, source: EnvSource, algorithm: str) -> list[Layer]:
     """A user's file. It must have something to say about this env."""
-    layers = _layers(path, source)
-    if not any(layer.values for layer in layers) and (sections := list(read_yaml(path) or ())):
+    contents = read_yaml(path)
+    layers = _layers(path, contents, source)
+    sections = [str(key) for key in contents or () if key not in layers[0].values]
+    _refuse_misspelt(path, sections, source)
+    if len(layers) == 1 and not layers[0].values and sections:
         raise UsageError(
             f"{path} has no settings for {algorithm} on {source.id or 'this env'}. "
             f"Its sections are: {', '.join(sections)}."
@@ -41,9 +45,21 @@ def layers_of(path: Path, source: EnvSource, algorithm: str) -> list[Layer]:
     return layers
 
 
-def _layers(path: Path, source: EnvSource) -> list[Layer]:
+def _refuse_misspelt(path: Path, sections: list[str], source: EnvSource) -> None:
+    """A section for an env that is not installed is passed over, so a slip would go unseen."""
+    used = {name.casefold(): name for name in (*_GENERAL_SECTIONS, source.id or "default")}
+    known = {*used, *map(str.casefold, gym.registry)}
+    for section in sections:
+        nearest = difflib.get_close_matches(section.casefold()[:200], used, n=1, cutoff=0.8)
+        if nearest and section.casefold() not in known:
+            raise UsageError(
+                f"{path}: {section!r} is neither a section nor a registered env. "
+                f"Did you mean {used[nearest[0]]!r}?"
+            )
+
+
+def _layers(path: Path, contents: Any, source: EnvSource) -> list[Layer]:
     """Top-level settings, then the sections `default`, the kind of action, and the env's id."""
-    contents = read_yaml(path)
     if not isinstance(contents, dict | None):
         raise UsageError(f"{path} must hold lines of the form 'setting: value'.")
     flat, sections = {}, {}

@@ -2,14 +2,16 @@
 
 import json
 import math
+import os
 import re
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from agentzoo.errors import UsageError
 from agentzoo.system import atomic_write
@@ -72,8 +74,8 @@ class RunFolder:
             raise UsageError(f"{self.path} is a file. Name a folder.")
         if any(file.exists() for file in (self.model, self.record, self.metrics)):
             raise UsageError(
-                f"{self.path} already holds a run. Go on with 'agentzoo resume {self.path}', or "
-                "choose another folder with --out."
+                f"{self.path} already holds a run. Choose another folder with --out, or go on "
+                f"with: agentzoo resume {shlex.quote(str(self.path))}"
             )
 
     @contextmanager
@@ -113,22 +115,30 @@ class RunFolder:
     def append_row(self, row: dict[str, float]) -> None:
         """JSON has no NaN, so a number that is not finite becomes null."""
         finite = {name: value if math.isfinite(value) else None for name, value in row.items()}
-        with self.metrics.open("a") as file:
-            file.write(json.dumps(finite) + "\n")
+        try:
+            with self.metrics.open("a") as file:
+                file.write(json.dumps(finite, default=float) + "\n")
+        except OSError as error:  # A failed write does not name its file.
+            raise OSError(error.errno, error.strerror, str(self.metrics)) from error
 
     def read_rows(self) -> list[dict[str, float | None]]:
-        try:
-            return [json.loads(line) for line in self._whole_lines()]
-        except ValueError as error:
-            raise UsageError(f"{self.metrics} is damaged: {error}.") from None
+        rows, reader = [], TypeAdapter(dict[str, float | None])
+        for number, line in enumerate(self._whole_lines(), 1):
+            try:
+                rows.append(reader.validate_json(line))
+            except ValidationError as error:
+                cause = error.errors()[0]["msg"]
+                raise UsageError(f"{self.metrics}, line {number}, is damaged: {cause}.") from None
+        return rows
 
-    def keep_rows(self, count: int) -> None:
-        """Drop the rows after a checkpoint. The resumed run logs those steps again."""
+    def keep_rows(self, count: int) -> int:
+        """Drop the rows after a checkpoint, which the run will log again. Give how many stay."""
         kept = self._whole_lines()[:count]
-        with atomic_write(self.metrics) as file:
-            file.writelines(kept)
+        if self.metrics.exists():
+            os.truncate(self.metrics, sum(map(len, kept)))
+        return len(kept)
 
     def _whole_lines(self) -> list[bytes]:
         """A kill can leave half a line at the end."""
         lines = self.metrics.read_bytes().splitlines(keepends=True) if self.metrics.exists() else []
-        return [line for line in lines if line.endswith(b"\n") and line.strip()]
+        return lines if not lines or lines[-1].endswith(b"\n") else lines[:-1]

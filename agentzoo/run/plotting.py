@@ -1,5 +1,6 @@
 """Learning curves from runs' folders."""
 
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -8,22 +9,24 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from agentzoo.errors import UsageError, suggest
-from agentzoo.run.folder import RunFolder
+from agentzoo.run.folder import Record, RunFolder
+from agentzoo.system import atomic_write
 
 
 def plot_runs(folders: list[Path], out: Path, metric: str = "return") -> None:
-    """One panel for each env, one colour for each algorithm and one line for each run."""
+    """One panel for each env and one line for each run. Seeds of one setup share a colour."""
+    runs = [RunFolder(path) for folder in folders for path in _runs_in(folder.expanduser())]
+    records = [run.read_record() for run in runs]
     panels: dict[str, list[tuple[str, list[tuple[float, float]]]]] = {}
-    for path in folders:
-        folder = RunFolder(path)
-        record, rows = folder.read_record(), folder.read_rows()
+    for run, record in zip(runs, records, strict=True):
+        rows = run.read_rows()
         points = [
-            (row["steps"] or 0, value) for row in rows if (value := row.get(metric)) is not None
+            (row.get("steps") or 0, value) for row in rows if (value := row.get(metric)) is not None
         ]
         if not points:
-            known = {name for row in rows for name in row}
-            raise UsageError(f"{path} has logged no {metric!r}. {suggest(metric, known)}".strip())
-        panels.setdefault(record.env, []).append((record.algorithm, points))
+            hint = suggest(metric, {name for row in rows for name in row})
+            raise UsageError(f"{run.path} has logged no {metric!r}. {hint}".strip())
+        panels.setdefault(record.env, []).append((_label(record, records), points))
 
     names = sorted({name for curves in panels.values() for name, _ in curves})
     columns = min(len(panels), 3)
@@ -33,7 +36,7 @@ def plot_runs(folders: list[Path], out: Path, metric: str = "return") -> None:
         {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
     ):
         figure = Figure(figsize=(5.5 * columns, 3.8 * lines), layout="constrained")
-        if out.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
+        if out.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".eps", ".webp"):
             raise UsageError(
                 f"Cannot write {out.name!r}. Use a name that ends in .png, .svg or .pdf."
             )
@@ -52,4 +55,22 @@ def plot_runs(folders: list[Path], out: Path, metric: str = "return") -> None:
             axes.grid(alpha=0.25)
             axes.legend(handles.values(), handles.keys(), frameon=False)
         out.parent.mkdir(parents=True, exist_ok=True)
-        figure.savefig(out, dpi=130)
+        with atomic_write(out) as file:
+            figure.savefig(file, format=out.suffix[1:].lower(), dpi=130)
+
+
+def _runs_in(folder: Path) -> list[Path]:
+    """The folder itself, unless it is no run and has runs in it."""
+    inside = sorted(record.parent for record in folder.glob("*/run.json"))
+    return inside if inside and not RunFolder(folder).record.exists() else [folder]
+
+
+def _label(record: Record, records: list[Record]) -> str:
+    """The algorithm, and the settings that tell this run from its others on the same env."""
+    rivals = [r for r in records if (r.algorithm, r.env) == (record.algorithm, record.env)]
+    differences = [
+        f"{name}={value}"
+        for name, value in record.settings.items()
+        if name != "total_steps" and any(rival.settings.get(name) != value for rival in rivals)
+    ]
+    return textwrap.fill(", ".join([record.algorithm, *differences]), 50, max_lines=2)

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, MappingNode, ScalarNode
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from agentzoo.errors import UsageError
 
-MOST_BYTES, MOST_VALUES = 256 * 1024, 100_000
+MOST_BYTES, MOST_VALUES, MOST_DEPTH = 64 * 1024, 100_000, 20
 
 
 def read_yaml(path: Path) -> Any:
@@ -25,6 +26,7 @@ def parse_yaml(contents: bytes, origin: str) -> Any:
     if len(contents) > MOST_BYTES:
         raise UsageError(f"{origin} is larger than the limit of {MOST_BYTES // 1024} KiB.")
     yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth = MOST_DEPTH
     try:
         root = yaml.compose(io.BytesIO(contents))
         if root is None:
@@ -32,11 +34,13 @@ def parse_yaml(contents: bytes, origin: str) -> Any:
         if _expanded_size(root, {}) > MOST_VALUES:
             raise UsageError(f"{origin}: its aliases expand to more than {MOST_VALUES:,} values.")
         return yaml.constructor.construct_document(root)
+    except (MaxDepthExceededError, RecursionError):
+        raise UsageError(
+            f"{origin} is nested too deeply (over {MOST_DEPTH} levels), or refers to itself."
+        ) from None
     except MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise UsageError(f"{origin}{line}: {str(error.problem)[:200]}.") from None
-    except RecursionError:
-        raise UsageError(f"{origin} is nested too deeply, or refers to itself.") from None
     except UsageError:
         raise
     except (YAMLError, ValueError, TypeError, KeyError, AssertionError) as error:
