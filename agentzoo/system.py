@@ -6,7 +6,6 @@ import os
 import platform
 import shutil
 import tempfile
-import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,32 +17,10 @@ import platformdirs
 import psutil
 
 from agentzoo.errors import UsageError
+from agentzoo.stopwatch import COMPILING as COMPILING
+from agentzoo.zoo_folder import ZOO_FOLDER as ZOO_FOLDER
 
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
-_PACKAGE = Path(__file__).parent
-
-# A wheel carries the folder inside the package; an editable install reads the clone's.
-ZOO_FOLDER = next(
-    p for p in (_PACKAGE / "zoo_configs", _PACKAGE.parent / "zoo_configs") if p.is_dir()
-)
-
-
-class Stopwatch:
-    """Adds up the time spent inside `running()`."""
-
-    seconds = 0.0
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        start = time.perf_counter()
-        try:
-            yield
-        finally:
-            self.seconds += time.perf_counter() - start
-
-
-COMPILING = Stopwatch()
-"""This process's time in compiling, or loading compiled code. Benchmarks leave it out."""
 
 
 @functools.cache

@@ -15,7 +15,8 @@ import numba
 from filelock import FileLock
 from numba.extending import register_jitable
 
-from agentzoo.system import COMPILING, cache_folder
+from agentzoo.stopwatch import COMPILING
+from agentzoo.system import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

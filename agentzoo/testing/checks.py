@@ -20,7 +20,13 @@ from agentzoo.errors import UsageError, suggest
 from agentzoo.run.agent import Agent
 from agentzoo.run.making import load
 from agentzoo.testing import probes
-from agentzoo.testing.subject import STEPS, ConformanceError, NotApplicableError, Subject
+from agentzoo.testing.subject import (
+    STEPS,
+    ConformanceError,
+    NotApplicableError,
+    Subject,
+    update_once,
+)
 
 # A box of every awkward kind at once: off centre, of widths 2 to 200, float64, and not a vector.
 _BOX = Box(np.array([[10.0, -1], [-100, 0]]), np.array([[20.0, 1], [100, 2]]), dtype=np.float64)
@@ -88,9 +94,12 @@ def _discounting(subject: Subject) -> None:
         subject.make(partial(probe, subject.kind.actions[0], 1))
         for probe in (probes.Discounting, probes.Patience)
     )
-    subject.change_policy(hasty, _CHANGES)
-    if _same_policy(hasty, patient.learn(hasty.num_timesteps)):
-        raise ConformanceError(f"Gammas of 0.3 and 0.9 give the same weights. {diagnosis}")
+    changes = 0
+    while _same_policy(hasty, patient) and subject.has_budget(hasty):
+        if changes == _CHANGES:
+            raise ConformanceError(f"Gammas of 0.3 and 0.9 give the same weights. {diagnosis}")
+        changes += update_once(hasty)
+        update_once(patient)
     _both_ways(
         subject,
         probes.Discounting,

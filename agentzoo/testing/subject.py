@@ -46,8 +46,7 @@ class Subject:
     def change_policy(self, agent: Agent, times: int) -> Agent:
         """Train until that many updates have changed the policy's weights."""
         while times and self.has_budget(agent):
-            before = agent.policy.vector()
-            times -= not torch.equal(before, agent.learn(1).policy.vector())
+            times -= update_once(agent)
         if times:
             raise ConformanceError(
                 "The policy's weights stopped changing, or never did. Does tell update self.policy?"
@@ -69,6 +68,12 @@ class Subject:
                 warm_up = agent.num_timesteps
             grade = _grade(agent.learn(max(50, (agent.num_timesteps - warm_up) // 6)), examiner)
             passes = passes + 1 if grade >= examiner.pass_mark else 0
+
+
+def update_once(agent: Agent) -> bool:
+    """Say whether the update changed the policy's weights."""
+    before = agent.policy.vector()
+    return not torch.equal(before, agent.learn(1).policy.vector())
 
 
 def _grade(agent: Agent, probe: Probe) -> float:
