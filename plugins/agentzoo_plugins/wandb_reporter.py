@@ -57,13 +57,11 @@ class WandB(az.Reporter):
         self.held: dict[str, float] = {}
         if self.owned:
             self._check_sweep(config)
-        self.run = run = wandb.run or self._open(agent)
-        if not run.disabled:
-            agent.attachments["wandb"] = {name: getattr(run, name) for name in _PLACE}
+        self.run = run = self._open(agent) if self.owned else self._remember(agent, wandb.run)
         with self._surviving():
             fixed = self.overrides() if self.owned else dict(run.config)
             ours = {name: value for name, value in config.items() if name not in fixed}
-            run.config.update(ours, allow_val_change=True)  # type: ignore[no-untyped-call]
+            run.config.update(ours, allow_val_change=True)
             # W&B drops a row whose own step goes back, as it does after a resume. A metric may.
             run.define_metric("steps")
             if self.owned and run.offline and agent.num_timesteps:
@@ -107,7 +105,7 @@ class WandB(az.Reporter):
         import wandb
 
         given, group = self.settings, f"{agent.name}-{agent.env_name}"[:100]
-        options = {
+        options: dict[str, Any] = {
             "group": given.run_group or group,
             "name": given.run_name or f"{group}-seed{agent.seed}",
             "job_type": given.run_job_type or "train",
@@ -123,14 +121,19 @@ class WandB(az.Reporter):
             options |= {"id": given.run_id or agent.run_id, "project": given.project or "agentzoo"}
             before = agent.attachments.get("wandb", {})
             options |= {name: before[name] for name in _PLACE if before.get(name)}
-        start: Callable[..., Any] = functools.partial(wandb.init, **options | self.options)
-        if not self.online:
-            return start()
-        try:
-            return start(resume=self.options.get("resume", "allow"))
-        except wandb.Error as error:
-            _log.warning("W&B failed, so this run is logged offline for 'wandb sync': %s", error)
-            return start(mode="offline")
+        options |= ({"resume": "allow"} if self.online else {}) | self.options
+        with self._surviving("W&B did not start, so the run is logged offline for 'wandb sync'"):
+            return self._remember(agent, wandb.init(**options))
+        # The client keeps hold of the id that failed.
+        options |= {"resume": None, "id": f"{options.get('id', agent.run_id)}-offline"}
+        with self._surviving():
+            return wandb.init(**options | {"mode": "offline"})
+        return wandb.init(**options | {"mode": "disabled"})
+
+    def _remember(self, agent: az.Agent, run: Any) -> Any:
+        if not run.disabled:
+            agent.attachments["wandb"] = {name: getattr(run, name) for name in _PLACE}
+        return run
 
     def _check_sweep(self, config: dict[str, Any]) -> None:
         """W&B shows the sweep's values whatever the agent has, so a mismatch would go unseen."""
@@ -153,13 +156,13 @@ class WandB(az.Reporter):
                 self.run.log(row)
 
     @contextmanager
-    def _surviving(self) -> Iterator[None]:
+    def _surviving(self, consequence: str = "Something was not logged to W&B") -> Iterator[None]:
         try:
             yield
         except Exception as error:
             if str(error) not in self.failures:
                 self.failures.add(str(error))
-                _log.warning("Something was not logged to W&B, and the run goes on: %s", error)
+                _log.warning("%s: %s", consequence, str(error).partition("\n")[0])
 
 
 @az.hookimpl

@@ -178,6 +178,7 @@ def test_an_outage_at_the_start_turns_the_run_offline(outage, tmp_path, monkeypa
     assert outage.paths
     assert "logged offline" in caplog.text
     [run] = read_runs(tmp_path)
+    assert run.about.run_id == agentzoo.load("run").run_id + "-offline"
     assert ours(run.rows) == local_rows("run")
 
 
