@@ -41,19 +41,3 @@ class Normalizer(nn.Module):
             return observations
         mean, scale, limit = self.affine.unbind()
         return ((observations - mean) * scale).clamp(-limit, limit)
-
-    def update(self, new_sums: Array) -> None:
-        """Take in more observations, given in the form of `sums`."""
-        # NumPy has a fraction of torch's overhead, and this runs once for every request.
-        sums, affine = self.sums.cpu(), self.affine.cpu()
-        totals, applied = sums.numpy(), affine.numpy()
-        totals += new_sums
-        mean, square = totals[1:] / totals[0]
-        variance = square - mean * mean
-        np.copyto(applied[0], mean, where=self.columns)
-        # A column that has not varied yet keeps its scale, instead of getting a huge one.
-        varied = self.columns & (variance > 1e-12 * square + 1e-30)
-        np.power(variance, -0.5, out=applied[1], where=varied)
-        if not self.sums.is_cpu:
-            self.sums.copy_(sums)
-            self.affine.copy_(affine)

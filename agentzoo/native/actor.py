@@ -26,6 +26,7 @@ class Actor:
         self.compiled = policy.has_compiled_twin
         self.entries = describe_head(policy)
         self._parameters: list[Tensor] = list(policy.parameters())
+        self._normalizer = policy.normalizer
         self._open_loop = policy.network if isinstance(policy.network, OpenLoop) else None
         self._weights = np.zeros(sum(p.numel() for p in self._parameters), np.float32)
         self._views: tuple[Array, ...] = ()
@@ -37,13 +38,16 @@ class Actor:
     def refresh(self) -> None:
         """Read the policy again. If a weight is not finite, put the last finite ones back."""
         addresses = [parameter.data_ptr() for parameter in self._parameters]
-        moved = addresses != self._addresses or not self._parameters[0].is_cpu
+        moved = addresses != self._addresses
         if moved:
             # On the CPU these share the policy's memory, so they stay valid until it moves.
             self._views = tuple(
                 p.detach().float().reshape(-1).numpy(force=True) for p in self._parameters
             )
-            shared = all(p.dtype == torch.float32 and p.is_contiguous() for p in self._parameters)
+            shared = all(
+                p.is_cpu and p.dtype == torch.float32 and p.is_contiguous()
+                for p in self._parameters
+            )
             self._addresses = addresses if shared else []
         weights = np.concatenate(self._views)
         if not stepwise.all_finite(weights):
@@ -53,11 +57,21 @@ class Actor:
             raise NonFiniteError("An update made the policy's weights NaN or infinite")
         if moved:
             self._layout = describe_network(self.policy)
+            self._sums = self._normalizer.sums.numpy(force=True)
         if self._open_loop is None:
             self.network = (*self._layout, weights)
         elif moved or not np.array_equal(weights, self._weights):
             self.network = (*self._layout, self.native_weights(torch.from_numpy(weights)))
         self._weights = weights
+
+    def take_in(self, sums: Array) -> None:
+        """Update the policy's normaliser with more observations, in the form of its `sums`."""
+        normalizer = self._normalizer
+        if normalizer.adapts:
+            stepwise.update_normalizer(self._sums, self._layout[-1], normalizer.columns, sums)
+            if not self._addresses:
+                normalizer.sums.copy_(torch.from_numpy(self._sums))
+                normalizer.affine.copy_(torch.from_numpy(self._layout[-1]))
 
     def native_weights(self, parameters: Tensor) -> Array:
         """What compiled code reads for these weights. For an open loop: its whole motion."""

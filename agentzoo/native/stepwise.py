@@ -64,6 +64,20 @@ def all_finite(values: Array) -> bool:
 
 
 @kernel
+def update_normalizer(totals: Array, affine: Array, columns: Array, new_sums: Array) -> None:
+    """Add `new_sums` to a `Normalizer`'s sums, and bring its `affine` up to date in `columns`."""
+    for i in range(len(columns)):
+        for row in range(3):
+            totals[row, i] += new_sums[row, i]
+        mean, square = totals[1, i] / totals[0, i], totals[2, i] / totals[0, i]
+        if columns[i] and math.isfinite(square):
+            affine[0, i], variance = mean, square - mean * mean
+            # A column that has not varied yet keeps its scale, instead of getting a huge one.
+            if variance > 1e-12 * square + 1e-30:
+                affine[1, i] = 1 / math.sqrt(variance)
+
+
+@kernel
 def record(
     keys: Array,
     times: Array,

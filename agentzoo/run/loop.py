@@ -106,8 +106,7 @@ class Loop:
         self.metrics = self._tell(rollout) or self.metrics
         counters["num_updates"] += 1
         # Only now, so that the update saw the same normaliser as the policy that acted.
-        if (normalizer := collector.actor.policy.normalizer).adapts:
-            normalizer.update(sums)
+        collector.actor.take_in(sums)
         collector.actor.refresh()
         agent.tally.add(rollout)
 
