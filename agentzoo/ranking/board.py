@@ -10,7 +10,8 @@ from agentzoo.ranking import records, standings
 from agentzoo.ranking.records import Run, Task
 from agentzoo.ranking.reports import data, tables
 from agentzoo.ranking.standings import MEASURES, Measure
-from agentzoo.system import ZOO_FOLDER, atomic_write
+from agentzoo.system import atomic_write
+from agentzoo.zoo_folder import ZOO_FOLDER
 
 SHIPPED = ZOO_FOLDER / "results"
 

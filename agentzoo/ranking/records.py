@@ -31,6 +31,9 @@ class Task(BaseModel, frozen=True, allow_inf_nan=False):
     episodes: int = Field(ge=1)
     checkpoints: int = Field(ge=1, le=1000)
     reference: float | None
+    """The return that scores 1."""
+    baseline: float | None = None
+    """The return that scores 0, if not a random policy's."""
 
     def checkpoint_steps(self) -> list[int]:
         """Close together at first, where a fast learner needs the resolution."""
@@ -83,13 +86,17 @@ class Run(Outcome):
         return self.entrant, self.task
 
     @property
+    def baseline(self) -> float | None:
+        return self.random_return if self.task.baseline is None else self.task.baseline
+
+    @property
     def score(self) -> float:
-        """0 is a random policy or worse, as is a run that failed; 1 is the reference score."""
-        if self.status != "ok" or self.mean_return is None or self.random_return is None:
+        """0 is the baseline or worse, as is a run that failed; 1 is the reference score."""
+        baseline, reference = self.baseline, self.task.reference
+        if self.status != "ok" or self.mean_return is None or baseline is None:
             return 0.0
-        gap = 0.0 if self.task.reference is None else self.task.reference - self.random_return
-        unit = gap if gap > 0 else max(abs(self.random_return), 1.0)
-        return max((self.mean_return - self.random_return) / unit, 0.0)
+        gap = 0.0 if reference is None else reference - baseline
+        return max((self.mean_return - baseline) / (gap if gap > 0 else max(abs(baseline), 1)), 0.0)
 
 
 def files_in(folder: Path) -> list[Path]:

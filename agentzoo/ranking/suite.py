@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_v
 from agentzoo.errors import UsageError, suggest
 from agentzoo.ranking.records import Name
 from agentzoo.run.yaml_files import read_yaml
-from agentzoo.system import ZOO_FOLDER
+from agentzoo.zoo_folder import ZOO_FOLDER
 
 SuiteLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -52,6 +52,7 @@ class Env(_Section):
     name: Name
     steps: Steps | None = None
     reference: float | None = None
+    baseline: float | None = None
 
 
 class Entrant(_Section):

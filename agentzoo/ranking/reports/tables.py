@@ -116,8 +116,8 @@ def notes(board: Board) -> list[str]:
         found.append(f"An entrant with fewer than {SEEDS_TO_SEPARATE} seeds is tied with all.")
     if unscaled := sorted({run.task.env for run in board.runs if _lacks_reference(run)}):
         found.append(
-            f"No reference above a random policy's return for {', '.join(unscaled)}, so a score "
-            "there is the gain over that return, in units of its size. A suite can give one."
+            f"No reference above the baseline for {', '.join(unscaled)}, so a score "
+            "there is the gain over the baseline, in units of its size. A suite can give one."
         )
     if len(machines := sorted({run.hardware for run in board.runs} - {""})) > 1:
         found.append(f"Seconds come from different machines: {'; '.join(machines)}.")
@@ -128,8 +128,8 @@ def notes(board: Board) -> list[str]:
 
 
 def _lacks_reference(run: Run) -> bool:
-    reference, random = run.task.reference, run.random_return
-    return reference is None or (random is not None and reference <= random)
+    reference, baseline = run.task.reference, run.baseline
+    return reference is None or (baseline is not None and reference <= baseline)
 
 
 def provenance(board: Board) -> str:
@@ -143,8 +143,8 @@ def provenance(board: Board) -> str:
 
 
 LEGEND = (
-    "IQM: interquartile mean of the scores, where 0 is a random policy and 1 the reference score. "
-    "Steps and seconds: to reach the reference."
+    "IQM: the interquartile mean score, where 0 is an untrained policy and 1 the reference.",
+    "Steps, seconds: the cost of reaching the reference. Runs that never do raise it.",
 )
 
 
@@ -163,7 +163,7 @@ def as_text(board: Board) -> str:
             table.add_row(*(one_line(entry.text) for entry in row))
         console.print()
         console.print(table)
-    console.print("", LEGEND, *notes(board), sep="\n")
+    console.print("", *LEGEND, *notes(board), sep="\n")
     return "\n".join(line.rstrip() for line in output.getvalue().splitlines())
 
 
@@ -173,7 +173,7 @@ def as_markdown(board: Board) -> str:
         texts = [header, *([entry.text for entry in row] for row in rows)]
         table = [f"| {' | '.join(map(_escaped, row))} |" for row in texts]
         lines += [table[0], "|" + "---|" * len(header), *table[1:], ""]
-    return "\n".join([*lines, *(f"- {_escaped(note)}" for note in [LEGEND, *notes(board)]), ""])
+    return "\n".join([*lines, *(f"- {_escaped(note)}" for note in [*LEGEND, *notes(board)]), ""])
 
 
 def _escaped(text: str) -> str:

@@ -47,7 +47,7 @@ class Entrant(ABC):
         """The class whose code decides the results."""
         return None
 
-    def supports(self, spaces: Spaces) -> bool:
+    def supports(self, spaces: Spaces, settings: dict[str, Any]) -> bool:
         return True
 
     @abstractmethod
@@ -76,8 +76,8 @@ class ZooEntrant(Entrant):
     def code(self) -> type:
         return self.kind
 
-    def supports(self, spaces: Spaces) -> bool:
-        return spaces.actions.kind in self.kind.actions
+    def supports(self, spaces: Spaces, settings: dict[str, Any]) -> bool:
+        return ("discrete" if settings["action_bins"] else spaces.actions.kind) in self.kind.actions
 
     def resolve(self, source: EnvSource, given: list[Layer], budget: int) -> dict[str, Any]:
         # One core for each run, so that runs side by side do not slow each other.

@@ -44,8 +44,7 @@ class Registrations:
         # What was never imported holds nothing that the program added.
         algorithms, envs = [], []
         if core := sys.modules.get("agentzoo.core.registry"):
-            offers = core.registry().algorithms.offers.values()
-            algorithms = [kind for (source, kind), *_ in offers if source == core._SCRIPT]
+            algorithms = core.registered_here()
         if gymnasium := sys.modules.get("gymnasium"):
             wanted = {env_id.casefold() for env_id in env_ids}
             envs = [spec for name, spec in gymnasium.registry.items() if name.casefold() in wanted]

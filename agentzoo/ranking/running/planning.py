@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import Any
 
 from agentzoo.core.registry import algorithms
 from agentzoo.core.validation import Layer
+from agentzoo.envs.ids import TASKS
 from agentzoo.envs.source import EnvSource
 from agentzoo.errors import UsageError, suggest
 from agentzoo.ranking import suite as suites
@@ -29,9 +29,8 @@ def plan(suite: suites.Suite, heats: list[suites.Heat]) -> list[Cell]:
                 source = open_env(env.name)
                 if source.id in seen:
                     raise UsageError(f"{source.id} is listed twice.")
-            seen.add(source.id)
-            assert env.steps is not None
-            task = make_task(source, env.steps, suite.episodes, suite.checkpoints, env.reference)
+                seen.add(source.id)
+                task = make_task(source, env, suite.episodes, suite.checkpoints)
             for entrant in entrants:
                 with _blaming(f"{heat.algos_origin}: {entrant.name}"):
                     cells.append(_cell(suite, heat, entrant, env.name, source, task))
@@ -44,18 +43,20 @@ def open_env(name: str) -> EnvSource:
         return source
 
 
-def make_task(
-    source: EnvSource, budget: int, episodes: int, checkpoints: int, reference: float | None
-) -> Task:
+def make_task(source: EnvSource, env: suites.Env, episodes: int, checkpoints: int) -> Task:
     assert source.spec is not None
+    assert env.steps is not None
+    # On these, random actions are so much worse than none that any policy would score about 1.
+    start = TASKS[source.spec.id][2] if source.spec.id in TASKS else None
     return Task(
         env=source.spec.id,
         env_digest=env_digest(source.spec),
         actions=source.spaces.actions.kind,
-        budget=budget,
+        budget=env.steps,
         episodes=episodes,
         checkpoints=checkpoints,
-        reference=reference_score(source.spec.id) if reference is None else reference,
+        reference=reference_score(source.spec.id) if env.reference is None else env.reference,
+        baseline=start if env.baseline is None else env.baseline,
     )
 
 
@@ -89,12 +90,13 @@ def _cell(
     if algorithm == AUTO:
         options = {"total_steps": task.budget, **listed.settings}
         with closing(make(AUTO, env, device="cpu", config=listed.config, **options)) as agent:
-            algorithm, given = agent.name, [Layer(agent.settings.as_given())]
+            algorithm, given = agent.name.casefold(), [Layer(agent.settings.as_given())]
     elif listed.config is not None:
         given = configs.layers_of(listed.config, source, algorithm) + given
     entrant = _find(algorithm)
-    supported = entrant.supports(source.spaces)
-    settings: dict[str, Any] = entrant.resolve(source, given, task.budget) if supported else {}
+    settings = entrant.resolve(source, given, task.budget)
+    if not (supported := entrant.supports(source.spaces, settings)):
+        settings = {}
     run = Run(
         status="unsupported",
         entrant=listed.name,

@@ -17,7 +17,8 @@ from agentzoo.ranking.running.jobs import Job
 from agentzoo.ranking.running.process import beat
 from agentzoo.ranking.running.scoring import Scorer
 from agentzoo.run.startup import import_everything
-from agentzoo.system import COMPILING, package_versions
+from agentzoo.stopwatch import COMPILING
+from agentzoo.system import package_versions
 
 CURVE_EPISODES = 5
 _FIRST_CURVE_SEED, _CURVE_SEEDS = 1 << 22, 1 << 22

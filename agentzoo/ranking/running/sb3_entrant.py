@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import stable_baselines3 as sb3
 import torch
+import torch._dynamo  # Or the first optimiser imports it, in a timed run.
 from gymnasium import spaces as gym_spaces
 from stable_baselines3.common import noise
 from stable_baselines3.common.callbacks import BaseCallback
@@ -38,7 +39,7 @@ class SB3Entrant(Entrant):
         super().__init__(algorithm)
         self.kind = getattr(sb3, algorithm.removeprefix("sb3-").upper())
 
-    def supports(self, spaces: Spaces) -> bool:
+    def supports(self, spaces: Spaces, settings: dict[str, Any]) -> bool:
         actions = spaces.actions.space
         if isinstance(spaces.observations.space, gym_spaces.Tuple):
             return False

@@ -11,6 +11,7 @@ from agentzoo.ranking.running.digests import digest, plain
 from agentzoo.ranking.running.entrants import ZooEntrant
 from agentzoo.ranking.running.jobs import Job
 from agentzoo.ranking.running.planning import make_task, open_env
+from agentzoo.ranking.suite import Env
 from agentzoo.ranking.tuning.problem import Aim, Problem, Range
 from agentzoo.run import configs
 from agentzoo.run.making import check_actions
@@ -25,10 +26,13 @@ _CHECKPOINTS = {"return": 1, "steps": 30, "seconds": 30}
 def pose(aim: Aim) -> Problem:
     entrant, source = ZooEntrant(aim.algorithm), open_env(aim.env)
     name, settings_class = entrant.kind.name, entrant.kind.settings_class
-    check_actions(entrant.kind, source.spaces)
     layers = [*configs.zoo_layers(name, source), Layer(aim.fixed)]
-    budget = aim.steps or validate(settings_class, name, layers).total_steps
-    task = make_task(source, budget, _EPISODES, _CHECKPOINTS[aim.objective], aim.target_return)
+    start = validate(settings_class, name, layers)
+    source.spaces.adapt(False, start.action_bins)
+    check_actions(entrant.kind, source.spaces)
+    budget = aim.steps or start.total_steps
+    env = Env(name=aim.env, steps=budget, reference=aim.target_return)
+    task = make_task(source, env, _EPISODES, _CHECKPOINTS[aim.objective])
     if aim.objective != "return" and task.reference is None:
         raise UsageError(f"{task.env} has no reference score. Give one with --target-return.")
     space = {
