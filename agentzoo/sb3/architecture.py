@@ -162,7 +162,8 @@ def _check(kind: Kind, policy: Any, given: Mapping[str, Any], observations: Obse
         raise refusal(kind, "net_arch", layers, "a LinearPolicy has no hidden layers")
     if policy in ("MlpPolicy", "CnnPolicy") and isinstance(observations.space, spaces.Dict):
         raise UsageError(
-            f"You must use `MultiInputPolicy` when working with dict observation space, not {policy}"
+            "You must use `MultiInputPolicy` when working with dict observation space, "
+            f"not {policy}."
         )
 
 

@@ -89,7 +89,7 @@ def as_vec_env(
     """
     if isinstance(env, VectorEnv) or not isinstance(env, gym.Env | VecEnv):
         raise UsageError(
-            f"An SB3 class takes an id, an env or an SB3 VecEnv, but env is a {type(env).__name__}. "
+            f"An SB3 class takes an id, an env or an SB3 VecEnv, not a {type(env).__name__}. "
             "Use SB3's make_vec_env, or agentzoo.make."
         )
     wrapped = BaseAlgorithm._wrap_env(env, verbose)

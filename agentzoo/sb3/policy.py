@@ -60,12 +60,12 @@ class ModelPolicy(BasePolicy):
         space = self.observation_space
         if self.training:
             self.eval()
-        if isinstance(observation, tuple) and not isinstance(space, spaces.Tuple):
-            if len(observation) == 2 and isinstance(observation[1], dict):
-                raise UsageError(
-                    "predict was given a tuple. You are probably mixing Gym API with SB3 VecEnv "
-                    "API: Gymnasium's reset returns (observation, info)."
-                )
+        is_tuple = isinstance(observation, tuple) and not isinstance(space, spaces.Tuple)
+        if is_tuple and len(observation) == 2 and isinstance(observation[1], dict):
+            raise UsageError(
+                "predict was given a tuple. You are probably mixing Gym API with SB3 VecEnv API: "
+                "Gymnasium's reset returns (observation, info)."
+            )
         if isinstance(space, spaces.Dict) and isinstance(observation, dict):
             observation = {k: _fit(v, space.spaces.get(k)) for k, v in observation.items()}
         else:

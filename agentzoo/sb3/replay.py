@@ -118,9 +118,9 @@ class Borrowed:
     def _note_start(self) -> None:
         self._last = self._original()
         # Hindsight must not take a goal from beyond a reset.
-        if isinstance(self.buffer, HerReplayBuffer):
-            if (self.buffer._current_ep_start != self.buffer.pos).any():
-                self.buffer.truncate_last_trajectory()
+        buffer = self.buffer
+        if isinstance(buffer, HerReplayBuffer) and (buffer._current_ep_start != buffer.pos).any():
+            buffer.truncate_last_trajectory()
 
     def _original(self) -> Any:
         """As in SB3, steps are kept raw, and normalised when they are sampled."""

@@ -9,16 +9,14 @@ from torch import Tensor
 
 from agentzoo.data.rollout import Rollout
 from agentzoo.data.spaces import Array, ObservationPart
-from agentzoo.maths.returns import gae
 from agentzoo.run.agent import Agent
 
 
-@torch.no_grad()
 def values_and_advantages(agent: Agent, rollout: Rollout) -> tuple[Tensor, Tensor]:
     algorithm: Any = agent.algorithm
-    settings, values = algorithm.settings, algorithm.critic(rollout.observations)
-    following = algorithm.critic.following(rollout, values)
-    return values, gae(rollout, values, following, settings.gamma, settings.gae_lambda)
+    settings = algorithm.settings
+    advantages, targets = algorithm.critic.advantages(rollout, settings.gamma, settings.gae_lambda)
+    return targets - advantages, advantages
 
 
 def decoded(part: ObservationPart, flat: Array) -> Array:
