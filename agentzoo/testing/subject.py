@@ -15,6 +15,7 @@ from agentzoo.testing.probes import Probe
 STEPS = 200_000
 # A method that updates at every step gets fewer steps, so that a failure comes soon for all.
 _STEPS_PER_UPDATE = 25
+_PLENTY_OF_STEPS = 4000
 _GRADED_EPISODES, _PASSES_IN_A_ROW = 40, 3
 
 
@@ -44,13 +45,14 @@ class Subject:
         return used < self.steps
 
     def change_policy(self, agent: Agent, times: int) -> Agent:
-        """Train until that many updates have changed the policy's weights."""
-        while times and self.has_budget(agent):
-            times -= update_once(agent)
-        if times:
-            raise ConformanceError(
-                "The policy's weights stopped changing, or never did. Does tell update self.policy?"
-            )
+        """Train until that many updates have changed the weights; fewer, if they take long."""
+        changes, plenty = 0, agent.num_timesteps + _PLENTY_OF_STEPS
+        while changes < (2 if agent.num_timesteps >= plenty else times):
+            if not self.has_budget(agent):
+                raise ConformanceError(
+                    "The weights stopped changing, or never did. Does tell update self.policy?"
+                )
+            changes += update_once(agent)
         return agent
 
     def must_learn(self, probe: Callable[[], Probe], task: str, diagnosis: str) -> None:

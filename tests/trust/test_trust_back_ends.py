@@ -13,6 +13,7 @@ import pytest
 import torch
 from trust_kit import (
     ALGORITHMS,
+    BACK_ENDS,
     AsksForEpisodes,
     AsksForSteps,
     Walk,
@@ -49,9 +50,10 @@ def test_endings_are_told_apart_and_no_reset_step_is_data(back_end, kind, flags)
     assert score.returns.tolist() == score.lengths.tolist() == [3] * 4
 
 
-def test_every_algorithm_learns_on_every_back_end(back_end):
+@pytest.mark.parametrize("stride", [5, pytest.param(1, marks=pytest.mark.slow)])
+def test_every_algorithm_learns_on_every_back_end(back_end, stride):
     envs = {}
-    for name in ALGORITHMS:
+    for name in ALGORITHMS[list(BACK_ENDS).index(back_end.name) % stride :: stride]:
         make = walk_for(name)
         if make.args not in envs:
             envs[make.args] = back_end(make)

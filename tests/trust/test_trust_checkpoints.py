@@ -99,6 +99,8 @@ def test_a_mutated_document_works_or_is_refused(saved):
     odd_values = [None, -1, 10**30, 0.5, "text", [], [[]], {}, {"tensor": "none"}, True, ...]
     for path in paths_in(json.loads(members[DOCUMENT])):
         for value in rng.sample(odd_values, 2) if path else ():
+            if path[0] == "attributes" and value is None:
+                continue  # An algorithm may well set an attribute to None.
             document = parent = json.loads(members[DOCUMENT])
             for key in path[:-1]:
                 parent = parent[key]

@@ -14,7 +14,7 @@ BRISK = {
     "learning_rate": 0.02,
     "tau": 0.3,
     "target_update_interval": 9,
-    "ent_coef": 0.0,
+    "ent_coef": 1e-6,
     "solver": "matrix_free",
 }
 
@@ -36,23 +36,28 @@ def has_a_critic(name):
     return issubclass(az.algorithms()[name].settings_class, az.CriticSettings)
 
 
-@pytest.mark.parametrize("name", list(filter(has_a_critic, ALGORITHMS)))
-@pytest.mark.parametrize(
-    ("flags", "low", "high"),
-    [((False, True), 9, 11), pytest.param((True, True), 1.5, 3.3, marks=pytest.mark.slow)],
-)
-def test_critics_see_through_a_time_limit_but_not_through_an_ending(name, flags, low, high):
-    agent, seen = agent_with_critics(name, flags), Witness()
-    while agent.algorithm.num_updates < 300:
+def value_after(agent, updates):
+    seen = Witness()
+    for _ in range(updates):
         agent.learn(1, reporters=[seen])
     critic = next(m for m in agent.algorithm.modules() if isinstance(m, az.Critic))
     last = seen.rollouts[-1]
     with torch.no_grad():
         try:
-            values = critic(last.observations)
+            return float(critic(last.observations).mean())
         except RuntimeError:  # It is a Q critic.
-            values = critic(last.observations, last.actions)
-    assert low < values.mean() < high
+            return float(critic(last.observations, last.actions).mean())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", list(filter(has_a_critic, ALGORITHMS)))
+def test_critics_see_through_a_time_limit_but_not_through_an_ending(name):
+    cut, values = agent_with_critics(name, (False, True)), []
+    while len(values) < 3 or values[-3:] != pytest.approx([10] * 3, abs=0.5):
+        assert len(values) < 40, values
+        values.append(value_after(cut, 30))
+    # One step in three ends the episode, so the value is 1 / (1 - 0.9 * 2 / 3) or a little less.
+    assert 1.5 < value_after(agent_with_critics(name, (True, True)), 30 * len(values)) < 3.3
 
 
 @pytest.mark.slow
