@@ -121,8 +121,8 @@ def evaluate(
             "lengths": score.lengths.tolist(),
             "cut": score.cut,
         }
-        text = f"{agent.name} on {agent.env_name}: return {score.mean:,.1f} ± {score.std:,.1f}"
-        show(data, f"{text} over {episodes} episodes.")
+        text = options.describe_score(score.mean, score.std, episodes)
+        show(data, f"{agent.name} on {agent.env_name}: return {text}.")
 
 
 def play(

@@ -44,6 +44,10 @@ Assignments = Annotated[
 ]
 
 
+def describe_score(mean: float, std: float, episodes: int) -> str:
+    return f"{mean:,.1f} ± {std:,.1f} over {episodes:,} episode{'s' * (episodes != 1)}"
+
+
 def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
     """Values are read as YAML, never evaluated."""
     from agentzoo.run.yaml_files import parse_yaml

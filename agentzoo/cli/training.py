@@ -147,9 +147,9 @@ def _carry_out(work: Callable[[], "Run"], env: str | None, show: Callable[..., N
     agent, summary = run.agent, run.summary
     agent.close()
     text = f"{summary.steps:,} steps in {summary.train_seconds:.2f} s. "
-    if summary.finished:
-        text += f"Return {summary.mean_return:,.1f} ± {summary.std_return:,.1f} "
-        text += f"over {summary.episodes} episodes. "
+    if summary.mean_return is not None and summary.std_return is not None:
+        score = options.describe_score(summary.mean_return, summary.std_return, summary.episodes)
+        text += f"Return {score}. "
         if summary.reached is not None:
             text += f"The target was {'reached' if summary.reached else 'not reached'}. "
         text += f"Saved in {run.folder}"

@@ -4,7 +4,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from agentzoo.core.reporter import Reporter, Row
 
@@ -21,10 +21,9 @@ class ProgressBar(Reporter):
         self.console = Console(stderr=True)
         self.live = self.console.is_terminal or self.console.is_jupyter
         self.bar = Progress(
-            TextColumn("{task.description}", markup=False),
             BarColumn(),
             TextColumn("{task.fields[status]}"),
-            TimeElapsedColumn(),
+            TimeRemainingColumn(compact=True, elapsed_when_finished=True),
             console=self.console,
             refresh_per_second=4,
             redirect_stdout=False,
@@ -34,7 +33,10 @@ class ProgressBar(Reporter):
         self.task = self.bar.add_task(
             self.title, total=agent.goal, completed=agent.num_timesteps, status=""
         )
-        self.bar.start()
+        if self.live:
+            # On a line of its own, since the numbers nearly fill 80 columns.
+            self.console.print(self.title, markup=False, highlight=False, emoji=False)
+            self.bar.start()
 
     def on_log(self, agent: "Agent", row: Row) -> None:
         if "return" in row:

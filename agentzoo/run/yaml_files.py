@@ -40,7 +40,8 @@ def parse_yaml(contents: bytes, origin: str) -> Any:
         ) from None
     except MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UsageError(f"{origin}{line}: {str(error.problem)[:200]}.") from None
+        hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
+        raise UsageError(f"{origin}{line}: {str(error.problem)[:200]}.{hint}") from None
     except UsageError:
         raise
     except (YAMLError, ValueError, TypeError, KeyError, AssertionError) as error:

@@ -1,6 +1,7 @@
 """A real training process is killed at random moments, and must end as if it never was."""
 
 import multiprocessing
+import os
 import random
 import signal
 import time
@@ -16,9 +17,8 @@ OPTIONS = ["--save-every=0", "--episodes=2", "--quiet"]
 
 
 def run_and_kill(arguments, has_begun, delay):
-    # Each child is forked from a server that has done the imports, which take seconds.
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["agentzoo.run.training", "agentzoo.cli.main"])
+    context.set_forkserver_preload(["warm_up"])
     process = context.Process(target=main, args=(arguments,))
     process.start()
     while process.is_alive() and not has_begun():
@@ -33,12 +33,13 @@ def run_and_kill(arguments, has_begun, delay):
 @pytest.mark.parametrize(
     ("kills", "run"),
     [
-        (50, ["a2c", "CartPole-v1", *A2C, "--set=log_every=40", "--steps=40000"]),
+        (50, ["a2c", "CartPole-v1", *A2C, "--steps=60000"]),
         (10, ["cem", "Pendulum-v1", "--steps=4e6", "--set=population=8", "--target-return=0"]),
     ],
     ids=["a2c", "cem with a target"],
 )
-def test_sigkill_at_random_moments_loses_nothing(cli, kills, run):
+def test_sigkill_at_random_moments_loses_nothing(cli, monkeypatch, kills, run):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=os.pathsep)
     assert cli("train", *run, "--episodes=2", "--out=whole").status == 0
     moments, record = random.Random(0), Path("broken/run.json")
     first = run_and_kill(["train", *run, *OPTIONS, "--out=broken"], record.exists, 0)

@@ -98,6 +98,7 @@ def test_a_folder_that_cannot_be_made_is_named(cli):
         ("gamma: 0.9\nCartPol-v1:\n  n_steps: 3", "Did you mean 'CartPole-v1'"),
         ("gamma: 0.9\nCartPole:\n  n_steps: 3", "Did you mean 'CartPole-v1'"),
         ("Pendulum-v1:\n  gamma: 0.9", "no settings for a2c on CartPole-v1"),
+        ("default:\n\tgamma: 0.9", "not tabs"),
         ("gamma = 0.9", "'setting: value'"),
         ("gamma: !!python/object/apply:os.getpid []", "line 1"),
         (BOMB, "aliases expand"),
