@@ -170,7 +170,9 @@ class Algorithm(nn.Module, ABC, Generic[S]):
         )
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if type(value) is Tensor and name not in self._buffers:
+        if type(value) in (int, float) and name in self.__dict__:
+            self.__dict__[name] = value  # torch's checks take as long as a step of a task.
+        elif type(value) is Tensor and name not in self._buffers:
             self.__dict__.pop(name, None)
             self.register_buffer(name, value)
         else:

@@ -27,6 +27,9 @@ class Random:
         return torch.randn(shape, generator=self.generator).to(self.device)
 
     def uniform(self, *shape: int) -> Tensor:
+        require_memory(
+            16.0 * torch.Size(shape).numel(), "Drawing so many numbers", "Lower population."
+        )
         return torch.rand(shape, generator=self.generator).to(self.device)
 
     def integers(self, below: int, *shape: int) -> Tensor:

@@ -18,12 +18,19 @@ class _Request:
     """The chance of a uniformly random action at each step."""
     temperature: float = 0.0
     """If above 0, discrete actions are drawn from the softmax of the outputs divided by this."""
+    noise_std: float = 0.0
+    """Gaussian noise on a deterministic policy's continuous actions, which are then clipped."""
     parameters: Tensor | None = None
     """Weights to act with, a row for each env or episode. The policy itself is left alone."""
 
     @property
-    def exploration(self) -> tuple[bool, float, float]:
-        return bool(self.deterministic), float(self.epsilon), float(self.temperature)
+    def exploration(self) -> tuple[bool, float, float, float]:
+        return (
+            bool(self.deterministic),
+            float(self.epsilon),
+            float(self.temperature),
+            float(self.noise_std),
+        )
 
     def _check(self, lanes: int, policy_size: int) -> None:
         """Kernels take one type for each argument, and do not check their indices."""

@@ -42,7 +42,11 @@ class Replay(nn.Module):
         return min(self.added, self.capacity)
 
     def add(self, rollout: Rollout) -> None:
-        rows = rollout.table[-self.capacity :] if len(rollout) > self.capacity else rollout.table
+        rows = (
+            rollout.table[-self.capacity :]
+            if rollout.table.shape[0] > self.capacity
+            else rollout.table
+        )
         count, first = rows.shape[0], self.added % self.capacity
         self._reserve(min(self.added + count, self.capacity), rows.device)
         if first + count <= self.capacity:
@@ -53,7 +57,7 @@ class Replay(nn.Module):
             )
         if self.n_steps > 1:
             self._link(rollout, count)
-        self.added += count
+        vars(self)["added"] += count  # Past torch's slow `__setattr__`.
 
     def sample(self, count: int, random: Random, gamma: float) -> Transitions:
         require_memory(64.0 * count * self.table.shape[1], "One sample", "Lower batch_size.")

@@ -12,8 +12,8 @@ HEAD, CENTRE, RADIUS, LOW, HIGH, SQUASHED, CHOICES, OFFSET, FLOOR, CEILING = ran
 # The heads. A Gaussian is known by its link.
 SOFTMAX, GREEDY, DETERMINISTIC, EXP, SOFTPLUS, IDENTITY = range(6)
 
-Exploration = tuple[bool, float, float]
-"""Whether to be deterministic; epsilon; and a softmax's temperature, or 0 for the head's own."""
+Exploration = tuple[bool, float, float, float]
+"""A request's `deterministic`, `epsilon`, `temperature` and `noise_std`."""
 
 # An episode's first counters are kept for drawing its start.
 _START_COUNTERS = 1 << 16
@@ -30,7 +30,7 @@ def choose(
     time: int,
 ) -> None:
     """Fill `actions[:, lane]`. Outputs that are not finite give an action that is not."""
-    deterministic, epsilon, temperature = exploration
+    deterministic, epsilon, temperature, noise_std = exploration
     size, head = len(entries), entries[0, HEAD]
     counter = _START_COUNTERS + time * (2 * size + 1)
     at_random = epsilon > 0 and uniform(key, counter) < epsilon
@@ -54,6 +54,8 @@ def choose(
             if head >= EXP and not deterministic:
                 action += _std(entries, entry, outputs[size + entry, lane]) * normal(key, draw)
             chosen = math.tanh(action) if entries[entry, SQUASHED] else action
+            if head == DETERMINISTIC and noise_std:
+                chosen += noise_std * normal(key, draw)
             # A Gaussian's sample is scored as it was drawn, so only the env gets it clipped.
             chosen = limit(entries, entry, chosen) if head == DETERMINISTIC else chosen
             actions[entry, lane] = chosen + (action - action)

@@ -143,7 +143,7 @@ class Agent:
                 )
             state = (inputs[:, -1].astype(np.int64) + 1,)
         self._actor.refresh()
-        exploration = (bool(deterministic), 0.0, 0.0)
+        exploration = (bool(deterministic), 0.0, 0.0, 0.0)
         actions = self.spaces.actions.decode(
             self._actor.act(inputs, lanes, keys, lanes, exploration)
         )

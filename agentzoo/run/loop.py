@@ -15,6 +15,7 @@ from agentzoo.data.random import derive_seed
 from agentzoo.data.rollout import Rollout, VectorStep
 from agentzoo.errors import NonFiniteError
 from agentzoo.models.optimizer import Optimizer
+from agentzoo.run.allocator import keep_freed_memory
 from agentzoo.run.isolation import seeded_torch, torch_threads
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ class Loop:
     def run(self) -> None:
         agent, stop = self.agent, self.collector.stop
         stop.clear()
+        keep_freed_memory()
         with torch_threads(agent.settings.torch_threads), ExitStack() as endings:
             for reporter in self.reporters:
                 reporter.on_start(agent)
@@ -100,11 +102,9 @@ class Loop:
             self._notify(listeners["on_rollout"], rollout)
 
         self.random_before_ask = None
-        # Past torch's `__setattr__`, which costs as much as a small rollout's kernel.
-        counters = vars(algorithm)
-        counters["num_timesteps"] = after = before + rollout.steps
+        algorithm.num_timesteps = after = before + rollout.steps
         self.metrics = self._tell(rollout) or self.metrics
-        counters["num_updates"] += 1
+        algorithm.num_updates += 1
         # Only now, so that the update saw the same normaliser as the policy that acted.
         collector.actor.take_in(sums)
         collector.actor.refresh()

@@ -11,7 +11,6 @@ import warnings
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import torch
 from filelock import FileLock
@@ -20,6 +19,7 @@ from torch import Tensor
 
 from agentzoo.maths import tanh
 from agentzoo.system import cache_folder
+from agentzoo.updates import rewrites
 from agentzoo.updates.tracing import FlatFunction
 
 Runner = Callable[[list[Tensor]], list[Tensor]]
@@ -38,7 +38,7 @@ def load_or_build(fingerprint: str, function: FlatFunction, inputs: list[Tensor]
     """`function` compiled for tensors like `inputs`, which building may overwrite."""
     toolchain = [torch.__version__, platform.platform(), binding.get_host_cpu_features().flatten()]
     digest = hashlib.sha256(str([fingerprint, toolchain]).encode())
-    for source in (__file__, tanh.__file__):
+    for source in (__file__, rewrites.__file__, tanh.__file__):
         digest.update(Path(source).read_bytes())
     package = cache_folder() / "updates" / f"{digest.hexdigest()[:32]}.pt2"
     package.parent.mkdir(exist_ok=True)
@@ -66,16 +66,9 @@ def _build(function: FlatFunction, inputs: list[Tensor], package: Path) -> None:
 
     # The compiler draws from the global generator, and warns about its own internals.
     with torch.random.fork_rng(devices=[]), warnings.catch_warnings(action="ignore"):
-        graph = make_fx(function, decomposition_table=_DECOMPOSITIONS)(*inputs)
+        graph = make_fx(function, decomposition_table=rewrites.REWRITES)(*inputs)
         with torch.no_grad():
             program = torch.export.export(graph, tuple(x.detach().clone() for x in inputs))
             aoti_compile_and_package(
                 program, package_path=str(package), inductor_configs=dict(_OPTIONS)
             )
-
-
-def _tanh(x: Tensor) -> Any:
-    return tanh.clipped_tanh(x.clamp(-tanh.LIMIT, tanh.LIMIT))
-
-
-_DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {torch.ops.aten.tanh.default: _tanh}

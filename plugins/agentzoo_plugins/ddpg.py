@@ -39,12 +39,14 @@ class DeterministicActorCritic(az.OffPolicy[S]):
 
     def explore(self, count: int) -> az.Steps:
         settings, memory = self.settings, self.settings.noise_memory
+        if not memory:
+            return az.Steps(count, noise_std=settings.noise_std)
         noise = self.random.normal(settings.n_envs, count, self.spaces.actions.size)
-        noise *= settings.noise_std
-        if memory:
-            drift = self.drift if len(self.drift) == len(noise) else 0.0
-            for t in range(count):
-                drift = noise[:, t] = memory * drift + (1 - memory**2) ** 0.5 * noise[:, t]
+        drift = self.drift if len(self.drift) == len(noise) else 0.0
+        for t in range(count):
+            drift = noise[:, t] = (
+                memory * drift + (1 - memory**2) ** 0.5 * settings.noise_std * noise[:, t]
+            )
         return az.Steps(count, noise=noise)
 
     def tell(self, rollout: az.Rollout) -> az.Metrics:
