@@ -9,13 +9,15 @@ class Stopwatch:
     """Adds up the time spent inside `running()`."""
 
     seconds = 0.0
+    active = False
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        start = time.perf_counter()
+        start, was_active, self.active = time.perf_counter(), self.active, True
         try:
             yield
         finally:
+            self.active = was_active
             self.seconds += time.perf_counter() - start
 
 
