@@ -71,11 +71,13 @@ def train(
             settings["total_steps"] = steps
         if out is not None:
             RunFolder(out).check_unused()
-        import_everything(env)
         names = _reporter_names(wandb, wandb_video, report)
         for name in names:
             settings |= registry().reporters[name]().overrides()
-        seed = settings.pop("seed", seed)
+        algorithm, env = settings.pop("algorithm", algorithm), settings.pop("env", env)
+        seed, device = settings.pop("seed", seed), settings.pop("device", device)
+        config = settings.pop("config", config)
+        import_everything(env)
         start = time.perf_counter()
         agent = make(algorithm, env, seed=seed, device=device, config=config, **settings)
         agent.tally.seconds = agent.tally.logged_seconds = time.perf_counter() - start

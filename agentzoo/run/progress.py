@@ -21,7 +21,7 @@ class ProgressBar(Reporter):
         self.console = Console(stderr=True)
         self.live = self.console.is_terminal or self.console.is_jupyter
         self.bar = Progress(
-            BarColumn(),
+            BarColumn(16),
             TextColumn("{task.fields[status]}"),
             TimeRemainingColumn(compact=True, elapsed_when_finished=True),
             console=self.console,

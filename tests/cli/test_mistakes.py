@@ -70,7 +70,16 @@ def test_a_count_is_never_guessed(cli, steps):
 
 @pytest.mark.parametrize("steps", ["1e3", "1.0e3", "1_000", "1,000"])
 def test_a_count_can_be_written_in_many_ways(cli, steps):
-    cli("train", "eNAC", "pendulum-v1", "--steps", steps, "--episodes=1", "--out=run")
+    cli(
+        "train",
+        "eNAC",
+        "pendulum-v1",
+        "--steps",
+        steps,
+        "--episodes=1",
+        "--out=run",
+        "--set=backend=gymnasium",
+    )
     assert agentzoo.load("run").settings.total_steps == 1000
 
 

@@ -112,24 +112,25 @@ def test_every_algorithm(name):
 
 
 @pytest.mark.parametrize("policy", registry().policies.usable())
-def test_every_policy(policy, tmp_path):
+@pytest.mark.parametrize("in_files", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_every_policy(policy, in_files, tmp_path):
     env = "FrozenLake-v1" if policy == "table" else "Pendulum-v1"
-    agent = trained(env, policy=policy)
-    assert_same_actions(agent, runners(agent, tmp_path))
+    agent = trained(env, policy=policy, backend="gymnasium")
+    assert_same_actions(agent, runners(agent, tmp_path) if in_files else eager(agent))
 
 
 def test_action_bins(tmp_path):
-    agent = trained("Pendulum-v1", action_bins=5)
+    agent = trained("Pendulum-v1", action_bins=5, backend="gymnasium")
     actions = assert_same_actions(agent, runners(agent, tmp_path))
     assert set() < set(actions.ravel()) <= {-2, -1, 0, 1, 2}
 
 
-def test_an_open_loop_policy_under_a_vec_normalize_keeps_its_time():
+def test_an_open_loop_policy_under_a_vec_normalize_keeps_its_time(tmp_path):
     from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
     wrapped = VecNormalize(DummyVecEnv([lambda: Drawn(VECTOR, Box(-9, 9, (2,)))]))
     agent = stirred(agentzoo.make("cem", wrapped, policy="dmp", max_episode_steps=3))
-    assert_same_actions(agent, eager(agent))
+    assert_same_actions(agent, runners(agent, tmp_path))
 
 
 def test_a_vec_normalize_is_inside_whether_it_is_live_or_stored(tmp_path):
@@ -151,7 +152,7 @@ def test_an_own_module_is_exported_without_its_dropout_and_the_agent_is_untouche
     def own(inputs, outputs):
         return torch.nn.Sequential(torch.nn.Dropout(), torch.nn.Linear(inputs, outputs))
 
-    agent = trained("Pendulum-v1", policy=own)
+    agent = trained("Pendulum-v1", policy=own, backend="gymnasium")
     generator = torch.get_rng_state()
     assert_same_actions(agent, runners(agent, tmp_path))
     assert all(parameter.requires_grad for parameter in agent.policy.parameters())

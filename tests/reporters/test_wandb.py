@@ -144,17 +144,18 @@ def test_a_sweep_sets_the_commands_settings_and_the_runs_name(tmp_path, monkeypa
     from wandb.sdk.lib.config_util import save_config_file_from_dict
 
     chosen = {"learning_rate": {"value": 1e-5}, "seed": {"value": 7}}
+    chosen["env"] = {"value": "Acrobot-v1"}
     save_config_file_from_dict(str(tmp_path / "sweep" / "config.yaml"), chosen)
     with monkeypatch.context() as sweep:
         sweep.setenv("WANDB_SWEEP_PARAM_PATH", str(tmp_path / "sweep" / "config.yaml"))
         sweep.setenv("WANDB_SWEEP_ID", "sweep1")
         sweep.setenv("WANDB_RUN_ID", "trial1")
         sweep.setenv("WANDB_PROJECT", "swept")
-        assert command(*TRAIN, "--wandb", "--out=run") == 0
+        assert command(*TRAIN, "--wandb", "--set=backend=gymnasium", "--out=run") == 0
         with pytest.raises(agentzoo.UsageError, match="The sweep chose learning_rate=1e-05"):
             small().learn(reporters=["wandb"])
     agent = agentzoo.load("run")
-    assert (agent.settings.learning_rate, agent.seed) == (1e-5, 7)
+    assert (agent.settings.learning_rate, agent.seed, agent.env_id) == (1e-5, 7, "Acrobot-v1")
     wandb.teardown()
     assert command("resume", "run", "--episodes=1") == 0
     first, second = read_runs(tmp_path)
