@@ -44,7 +44,10 @@ def bench(
     choices = {"algos": algos, "envs": envs, "seeds": seeds, "steps": steps, "timeout": timeout}
     loaded, heats = suites.load(suite, choices, track)
     folder = usable_folder(out)
-    registrations = Registrations.here(env.name for heat in heats for env in heat.envs)
+    registrations = Registrations.here(
+        (entrant.algorithm or entrant.name for heat in heats for entrant in heat.algos),
+        (env.name for heat in heats for env in heat.envs),
+    )
     with Workers(jobs, cluster, registrations, loaded.timeout) as workers:
         workers.warm_up(sum(len(heat.envs) * len(heat.algos) * heat.seeds for heat in heats))
         cells = workers.prepare("agentzoo.ranking.running.planning:plan", loaded, heats)

@@ -17,6 +17,7 @@ SuiteLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
 SUITES = ZOO_FOLDER / "suites"
 EVERY_ALGORITHM = "all"
+_SEEDS = 5
 
 
 def _number(value: Any) -> Any:
@@ -88,7 +89,6 @@ class Suite(Track):
 
     @model_validator(mode="after")
     def _defaults(self) -> Self:
-        self.seeds = self.seeds or 5
         self.algos = self.algos or [Entrant(name=EVERY_ALGORITHM), Entrant(name="random")]
         return self
 
@@ -120,10 +120,12 @@ def load(
         contents = {"name": path.stem} | contents
     loaded = _validate(contents, f"{origin}: ")
     given = {key: value for key, value in choices.items() if value is not None}
-    chosen = checked(given)
     for section in (loaded, *loaded.tracks.values()):
         for entrant in section.algos or ():
             entrant.config = entrant.config and folder / entrant.config.expanduser()
+            if given.get("algos") == entrant.name:  # Even if the name has a comma in it.
+                given["algos"] = [entrant.name]
+    chosen = checked(given)
     loaded.timeout = chosen.timeout if "timeout" in given else loaded.timeout
     replaced = Track(**{key: getattr(chosen, key) for key in given if key in Track.model_fields})
     if track is not None and track not in loaded.tracks:
@@ -198,7 +200,7 @@ def _heat(
             e.model_copy(update={"steps": steps}) for e, steps in zip(envs, budgets, strict=True)
         ],
         algos=algos,
-        seeds=replaced.seeds or track.seeds or suite.seeds,
+        seeds=replaced.seeds or track.seeds or suite.seeds or _SEEDS,
         envs_origin=envs_origin,
         algos_origin=algos_origin,
         arguments=arguments,

@@ -10,6 +10,7 @@ import numpy as np
 import agentzoo as az
 from agentzoo.ranking import records
 from agentzoo.ranking.records import Run, Task
+from agentzoo.stopwatch import COMPILING
 
 
 def task(env="A-v0", **changes):
@@ -106,6 +107,9 @@ class Counter(az.Algorithm[CounterSettings]):
     def tell(self, rollout):
         settings, weights = self.settings, self.policy.vector() * 0
         time.sleep(1000 if settings.fault == "hang" else settings.pause)
+        if settings.fault == "compile":
+            with COMPILING.running():
+                time.sleep(4)
         if settings.fault == "die":
             os._exit(9)
         if settings.fault == "raise" or settings.offset < -8:

@@ -48,15 +48,11 @@ def is_gone(pid):
 def test_faults_count_against_their_entrant_and_the_others_go_on(tmp_path):
     diary = tmp_path / "diary"
     faulty = [counter(fault, fault=fault, diary=str(diary)) for fault in ("raise", "die", "hang")]
-    suite = echo_suite(*faulty, "counter", "sb3-dqn", timeout=3)
-    # Kernels are compiled first, which would otherwise be taken for a hang.
-    from agentzoo.ranking.running import planning, protocol
-
-    protocol.perform(planning.plan(*benching.suites.load(echo_suite("counter"), {}, None))[0].job)
+    suite = echo_suite(counter("counter", fault="compile"), "dqn", *faulty, timeout=3, steps=30)
     ranked = bench(suite, tmp_path / "out", jobs=1).to_dict()
     found = {r["entrant"]: (r["status"], r["error"] or "") for r in ranked["runs"]}
     assert found.pop("counter") == ("ok", "")
-    assert found.pop("sb3-dqn") == ("unsupported", "")
+    assert found.pop("dqn") == ("unsupported", "")
     for name, cause in (("raise", "on purpose"), ("die", "exit status 9"), ("hang", "hung")):
         assert found[name][0] == "failed"
         assert cause in found[name][1]

@@ -153,6 +153,7 @@ def test_tracks_and_what_replaces_them():
     assert summary("small") == small
     assert summary(algos="MINE", steps=5, seeds=3) == [("main", "mine", 5, 3)]
     assert cells(suite, "large", algos="mine")[0].job.settings["offset"] == 1
+    assert cells(echo_suite(counter("a, b")), algos="a, b")[0].run.entrant == "a, b"
     assert cells(suite, "large", envs=ECHO)[0].run.task.reference == 1000
 
 
@@ -163,12 +164,14 @@ def test_a_fingerprint_follows_settings_and_code():
     assert fingerprint() == fingerprint(seeds=9, timeout=5)
     assert len({fingerprint(), fingerprint(pause=1), fingerprint(steps=7)}) == 3
     seen = []
-    for size in (1, 1, 2):
+    for size, rate in ((1, 0.1), (1, 0.1), (2, 0.1), (1, 0.2)):
         namespace = {"__name__": "__main__", "Base": agentzoo.algorithms()["cem"]}
-        exec(f"class Counter(Base):\n def size(self): return {size}", namespace)
+        exec(f"RATE = {rate}\ndef helper(): return RATE", namespace)
+        exec(f"class Counter(Base):\n def size(self): return {size} * helper()", namespace)
         agentzoo.register(namespace["Counter"])
         seen.append(cells(echo_suite("counter"))[0].run.fingerprint)
-    assert seen[0] == seen[1] != seen[2]
+    assert seen[0] == seen[1]
+    assert len(set(seen)) == 3
 
 
 def test_a_suite_as_people_type_it(tmp_path):
@@ -178,7 +181,9 @@ def test_a_suite_as_people_type_it(tmp_path):
     )
     (tmp_path / "tuned.yaml").write_text("CartPole-v1: {sigma: 1e-3}")
     for steps in ("1e4", "10_000", "10,000", "1.0e4"):
-        text = f"envs: cartpole-v1\nalgos:\n- eNAC\n- {{name: CEM, config: tuned.yaml}}\nsteps: {steps}"
+        text = (
+            "envs: cartpole-v1\nalgos:\n- eNAC\n- {name: CEM, config: tuned.yaml}\nsteps: " + steps
+        )
         typed.write_text(text, encoding="utf-8-sig", newline="\r\n")
         found, expected = (
             [(c.run.cell, c.run.fingerprint) for c in cells(f)] for f in (typed, clean)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from agentzoo.ranking.records import Task
 from agentzoo.ranking.standings import Board
 from agentzoo.ranking.statistics import Bootstrap, Floats
 
@@ -31,11 +32,12 @@ class Chart:
         xs: Floats,
         bands: Mapping[int, Floats],
         mark: float | None = None,
+        floor: float = -np.inf,
     ) -> None:
         self.title, self.x_label = title, x_label
         # The lines set the scale: one wild seed's band would flatten them all.
         ys = np.concatenate([[] if mark is None else [mark], *(b[0] for b in bands.values())])
-        y_ticks = np.asarray(MaxNLocator(5).tick_values(ys.min(), ys.max()))
+        y_ticks = np.asarray(MaxNLocator(6).tick_values(max(ys.min(), floor), ys.max()))
         x_ticks = [x for x in MaxNLocator(5).tick_values(0, xs[-1]) if 0 <= x <= xs[-1]]
 
         def points(x: Floats, y: Floats) -> str:
@@ -63,8 +65,17 @@ def learning_curves(board: Board) -> list[Chart]:
                 bands[place] = Bootstrap([len(curves)]).curve(np.array(curves))
         if bands:
             steps = np.array(task.checkpoint_steps(), float)
-            charts.append(Chart(task.env, "env steps", steps, bands, task.reference))
+            floor = _floor(task, board)
+            charts.append(Chart(task.env, "env steps", steps, bands, task.reference, floor))
     return charts
+
+
+def _floor(task: Task, board: Board) -> float:
+    """Returns far below the baseline would flatten the part of the chart that matters."""
+    baseline = next(r.baseline for r in board.runs if r.status == "ok" and r.task == task)
+    if task.reference is None or baseline is None or task.reference <= baseline:
+        return -np.inf
+    return baseline - (task.reference - baseline) / 2
 
 
 def profile(board: Board) -> Chart:
@@ -73,4 +84,4 @@ def profile(board: Board) -> Chart:
 
 
 def _label(value: float) -> str:
-    return _short(value) if abs(value) >= 1000 else f"{round(value, 9) + 0:g}"
+    return _short(value) if abs(value) >= 1000 else _short.fix_minus(f"{round(value, 9) + 0:g}")

@@ -47,13 +47,28 @@ def _describe(value: Any) -> Any:
 
 
 def _code_of(owner: Any) -> Any:
-    """Its module's source; or, from a script or a notebook, its own instructions."""
+    """Its module's source; or, from a script or a notebook, its instructions and what they use."""
     module = sys.modules.get(owner.__module__)
     if owner.__module__ != "__main__" and str(getattr(module, "__file__", "")).endswith(".py"):
         return _source_of(module)
-    members = sorted(vars(owner).items()) if isinstance(owner, type) else [("", owner)]
-    functions = [inspect.unwrap(member) for _, member in members if inspect.isfunction(member)]
-    return [list(_instructions(function.__code__)) for function in functions]
+    found = [owner]
+    parts: list[Any] = []
+    for value in found:  # It grows.
+        used: list[Any]
+        if isinstance(value, type):
+            used = [item for name, item in sorted(vars(value).items()) if name != "__firstlineno__"]
+        else:
+            parts += (code := list(_instructions(value.__code__)))
+            names = [name for part in code if isinstance(part, tuple) for name in part[1]]
+            used = [value.__globals__.get(name) for name in names if not name.startswith("__")]
+            used += [*(value.__defaults__ or ()), *inspect.getclosurevars(value).nonlocals.values()]
+        for item in used:
+            item = inspect.unwrap(item) if inspect.isroutine(item) else item
+            if isinstance(item, bool | int | float):
+                parts.append(item)
+            elif inspect.isfunction(item) or isinstance(item, type):
+                found += [item] * (item.__module__ == owner.__module__ and item not in found)
+    return parts
 
 
 @functools.cache

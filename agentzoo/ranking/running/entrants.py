@@ -59,12 +59,15 @@ class Entrant(ABC):
 
 
 def find_entrant(algorithm: str) -> Entrant:
+    """A plugin keeps its name, even one that a baseline has."""
     name = algorithm.casefold()
+    if name in registry().algorithms.offers or name not in (RANDOM, *SB3_NAMES):
+        return ZooEntrant(name)
     if name in SB3_NAMES:
         from agentzoo.ranking.running.sb3_entrant import SB3Entrant
 
         return SB3Entrant(name)
-    return RandomEntrant(name) if name == RANDOM else ZooEntrant(name)
+    return RandomEntrant(name)
 
 
 class ZooEntrant(Entrant):

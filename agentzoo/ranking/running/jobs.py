@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentzoo.ranking.records import Run, Task
+from agentzoo.ranking.suite import EVERY_ALGORITHM
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,16 @@ class Registrations:
     envs: list[Any] = field(default_factory=list)
 
     @classmethod
-    def here(cls, env_ids: Iterable[str]) -> "Registrations":
+    def here(cls, names: Iterable[str], env_ids: Iterable[str]) -> "Registrations":
         # What was never imported holds nothing that the program added.
         algorithms, envs = [], []
         if core := sys.modules.get("agentzoo.core.registry"):
-            algorithms = core.registered_here()
+            wanted = {name.casefold() for name in names}
+            algorithms = [
+                kind
+                for kind in core.registered_here()
+                if wanted & {kind.name.casefold(), EVERY_ALGORITHM}
+            ]
         if gymnasium := sys.modules.get("gymnasium"):
             wanted = {env_id.casefold() for env_id in env_ids}
             envs = [spec for name, spec in gymnasium.registry.items() if name.casefold() in wanted]

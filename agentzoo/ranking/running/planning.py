@@ -39,8 +39,13 @@ def plan(suite: suites.Suite, heats: list[suites.Heat]) -> list[Cell]:
 
 def open_env(name: str) -> EnvSource:
     """Only to learn about it: the instance is closed."""
-    with closing(EnvSource(name)) as source:
-        return source
+    try:
+        with closing(EnvSource(name)) as source:
+            return source
+    except UsageError:
+        raise
+    except Exception as error:
+        raise UsageError(f"{name} cannot be made: {type(error).__name__}: {error}") from error
 
 
 def make_task(source: EnvSource, env: suites.Env, episodes: int, checkpoints: int) -> Task:

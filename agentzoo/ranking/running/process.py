@@ -8,6 +8,7 @@ import math
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -19,7 +20,9 @@ from typing import IO
 import cloudpickle
 import psutil
 
-_SECONDS_TO_START = 600
+from agentzoo.stopwatch import COMPILING
+
+_SECONDS_TO_START = _SECONDS_TO_COMPILE = 600
 _SECONDS_BETWEEN_BEATS = 0.1
 _THREAD_LIMITS = ("OMP", "MKL", "OPENBLAS", "NUMBA")
 _BEAT = b""
@@ -72,13 +75,26 @@ class Process:
 class _Pulse:
     channel: IO[bytes] | None = None
     last = -math.inf
+    lock = threading.Lock()
 
 
 def beat() -> None:
     """Tell the parent, if this is a worker, that the call is making progress."""
     if _Pulse.channel and (now := time.monotonic()) - _Pulse.last > _SECONDS_BETWEEN_BEATS:
         _Pulse.last = now
-        _send(_Pulse.channel, _BEAT)
+        with _Pulse.lock:
+            _send(_Pulse.channel, _BEAT)
+
+
+def _beat_while_compiling() -> None:
+    """A cold cache can cost a minute, which is no fault of the run that meets it."""
+    began = time.monotonic()
+    while True:
+        time.sleep(_SECONDS_BETWEEN_BEATS)
+        if not COMPILING.active:
+            began = time.monotonic()
+        elif time.monotonic() - began < _SECONDS_TO_COMPILE:
+            beat()
 
 
 def serve() -> None:
@@ -86,7 +102,10 @@ def serve() -> None:
     incoming, _Pulse.channel = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    # A batch system signals every process. This one ends with its parent, so no crash is recorded.
+    signal.signal(signal.SIGTERM, lambda *_: None)
     requests = _listen(incoming, exit_at_end=True)
+    threading.Thread(target=_beat_while_compiling, daemon=True).start()
     # While the parent is still planning.
     import agentzoo.ranking.running.protocol  # noqa: F401
     from agentzoo.ranking.running.jobs import call
@@ -104,7 +123,8 @@ def serve() -> None:
             error.add_note(f"In the worker:\n{traceback.format_exc()}")
             reply = cloudpickle.dumps((None, error))
         sys.stdout.flush()
-        _send(_Pulse.channel, reply)
+        with _Pulse.lock:
+            _send(_Pulse.channel, reply)
 
 
 def _send(pipe: IO[bytes], message: bytes) -> None:

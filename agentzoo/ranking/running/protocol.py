@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 
 from llvmlite import binding
 
-from agentzoo.envs.source import EnvSource
+from agentzoo.envs.source import EnvSource, find_spec
 from agentzoo.ranking.records import Outcome, Task
 from agentzoo.ranking.running.entrants import SB3_NAMES, Entrant, find_entrant, random_policy
 from agentzoo.ranking.running.jobs import Job
@@ -28,10 +28,11 @@ _import_once = functools.cache(import_everything)
 
 def perform(job: Job) -> Outcome:
     """An algorithm or env that this machine lacks raises; any other error is the run's failure."""
-    _import_once(job.env)
+    find_spec(job.env)
     entrant = find_entrant(job.algorithm)
-    beat()
     try:
+        _import_once(job.env)
+        beat()
         with closing(EnvSource(job.env)) as source, closing(Scorer(source)) as scorer:
             outcome = _Referee(job, entrant, scorer).oversee()
     except (Exception, SystemExit) as error:
@@ -39,7 +40,7 @@ def perform(job: Job) -> Outcome:
         cause = f"{type(error).__name__}: {str(error)[:500]} (in {place.name}, line {place.lineno})"
         outcome = Outcome(status="failed", error=cause)
     outcome.versions = dict(package_versions())
-    if job.algorithm in SB3_NAMES:
+    if job.algorithm in SB3_NAMES and entrant.code is None:
         outcome.versions["stable-baselines3"] = sys.modules["stable_baselines3"].__version__
     outcome.hardware = f"{platform.system()} {platform.machine()}, {binding.get_host_cpu_name()}"
     return outcome

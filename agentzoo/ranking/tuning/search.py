@@ -78,7 +78,7 @@ def tune(
     aim = Aim(name, env, objective, limits.steps, target_return, seeds, dict(fixed or {}))
     default = Path("tuning", re.sub(r"[^\w.-]+", "_", f"{name}-{env}"))
     folder = usable_folder(default if out is None else out)
-    with Workers(jobs, cluster, Registrations.here([env]), limits.timeout) as workers:
+    with Workers(jobs, cluster, Registrations.here([name], [env]), limits.timeout) as workers:
         workers.warm_up(trials)
         problem: Problem = workers.prepare("agentzoo.ranking.tuning.space:pose", aim)
         config = folder / f"{problem.job.algorithm}.yaml"
