@@ -95,14 +95,13 @@ def leaderboard(
     """Rank the results of bench, with intervals."""
     with options.reporting(as_json) as show:
         from agentzoo.ranking import board
-        from agentzoo.ranking.suite import listed
 
         ranked = board.leaderboard(
             *folders or (),
             shipped=shipped,
             by=cast(Any, by),
-            algos=listed(algos),
-            envs=listed(envs),
+            algos=algos,
+            envs=envs,
         )
         written = f"\n\nWrote {', '.join(map(str, ranked.write(out)))}" if out else ""
         show(ranked.to_dict() if as_json else {}, f"{ranked}{written}")
@@ -173,8 +172,10 @@ def tune(
             f"{tuned.trials} trials: {tuned.pruned} pruned, {tuned.failed} failed.",
             *(f"  {name}: {value}" for name, value in tuned.settings.items()),
             f"Mean {tuned.objective} on new seeds: {after}. With the starting settings: {before}.",
-            f"Use them with: {shlex.join(command)}",
+            f"Train with: {shlex.join(command)}",
         ]
+        if tuned.value is not None and tuned.value == tuned.starting_value:
+            lines.insert(-1, "No trial did better. Try more --trials or --steps.")
         show(vars(tuned) | {"config": str(tuned.config)}, "\n".join(lines))
 
 

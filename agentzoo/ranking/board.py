@@ -1,7 +1,7 @@
 """`leaderboard`: merges folders of results and ranks them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from agentzoo.ranking import records, standings
 from agentzoo.ranking.records import Run, Task
 from agentzoo.ranking.reports import data, tables
 from agentzoo.ranking.standings import MEASURES, Measure
+from agentzoo.ranking.suite import listed
 from agentzoo.system import atomic_write
 from agentzoo.zoo_folder import ZOO_FOLDER
 
@@ -64,8 +65,8 @@ def leaderboard(
     *folders: str | os.PathLike[str],
     shipped: bool = False,
     by: Measure = "score",
-    algos: Sequence[str] | None = None,
-    envs: Sequence[str] | None = None,
+    algos: str | Sequence[str] = (),
+    envs: str | Sequence[str] = (),
 ) -> Leaderboard:
     """Rank the results in `folders`, among those that ship with agentzoo if `shipped`.
 
@@ -77,21 +78,23 @@ def leaderboard(
         tasks = {run.task for run in _merge(own)}
         entered = {(run.suite, run.track) for run in runs if run.task in tasks}
         runs = [run for run in runs if (run.suite, run.track) in entered]
-    for kind, wanted, name_of in (
-        ("entrant", algos, lambda run: run.entrant),
-        ("env", envs, lambda run: run.task.env),
-    ):
-        if wanted:
-            known = {name_of(run).casefold(): name_of(run) for run in runs}
-            for name in wanted:
-                if name.casefold() not in known:
-                    hint = suggest(name, known.values())
-                    raise UsageError(f"These results have no {kind} {name!r}. {hint}".strip())
-            kept = {known[name.casefold()] for name in wanted}
-            runs = [run for run in runs if name_of(run) in kept]
+    runs = _only(runs, "entrant", algos, lambda run: run.entrant)
+    runs = _only(runs, "env", envs, lambda run: run.task.env)
     if not runs:
         raise UsageError("No run has finished yet.")
     return Leaderboard(runs, by)
+
+
+def _only(
+    runs: list[Run], kind: str, wanted: str | Sequence[str], name_of: Callable[[Run], str]
+) -> list[Run]:
+    known = {name_of(run).casefold(): name_of(run) for run in runs}
+    for name in (names := listed(wanted)):
+        if name.casefold() not in known:
+            hint = suggest(name, known.values())
+            raise UsageError(f"These results have no {kind} {name!r}. {hint}".strip())
+    kept = {name.casefold() for name in names}
+    return [run for run in runs if not kept or name_of(run).casefold() in kept]
 
 
 def _result_folders(root: Path) -> list[Path]:

@@ -1,6 +1,7 @@
 """Scores any entrant's policy, by the same code, on the env itself."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array
@@ -37,7 +38,7 @@ class Scorer:
         assert factory is not None
         self._envs += [factory() for _ in range(len(seeds) - len(self._envs))]
         observations = [env.reset(seed=s)[0] for env, s in zip(self._envs, seeds, strict=False)]
-        batch = create_empty_array(space, len(seeds))
+        batch: Any = create_empty_array(space, len(seeds))
         starts, state, total = np.ones(len(seeds), bool), None, 0.0
         running = dict(enumerate(self._envs[: len(seeds)]))
         for _ in range(self.source.time_limit or EVALUATION_CAP):
