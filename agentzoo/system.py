@@ -17,8 +17,6 @@ import platformdirs
 import psutil
 
 from agentzoo.errors import UsageError
-from agentzoo.stopwatch import COMPILING as COMPILING
-from agentzoo.zoo_folder import ZOO_FOLDER as ZOO_FOLDER
 
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 

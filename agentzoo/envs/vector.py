@@ -18,6 +18,9 @@ _TRIES_TO_SETTLE = 100
 
 
 class _CopiesLastObservation(gym.Wrapper[Any, Any, Any, Any]):
+    def reset(self, **keywords: Any) -> Any:
+        return self.env.reset(**keywords)  # As they came: an env may take no `options`.
+
     def step(self, action: Any) -> Any:
         observation, *rest = result = self.env.step(action)
         return (copy.deepcopy(observation), *rest) if rest[1] or rest[2] else result

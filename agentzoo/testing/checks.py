@@ -16,6 +16,7 @@ from agentzoo.core.algorithm import Algorithm
 from agentzoo.core.registry import register, registry
 from agentzoo.core.validation import Layer, validate
 from agentzoo.data.requests import Steps
+from agentzoo.data.spaces import Space
 from agentzoo.errors import UsageError, suggest
 from agentzoo.run.agent import Agent
 from agentzoo.run.making import load
@@ -30,7 +31,7 @@ from agentzoo.testing.subject import (
 
 # A box of every awkward kind at once: off centre, of widths 2 to 200, float64, and not a vector.
 _BOX = Box(np.array([[10.0, -1], [-100, 0]]), np.array([[20.0, 1], [100, 2]]), dtype=np.float64)
-_AIMS = {
+_AIMS: dict[str, list[tuple[Space, Any]]] = {
     "continuous": [(_BOX, [[17, -0.5], [50, 0.5]])],
     "discrete": [
         (Discrete(3, start=-1), 0),

@@ -37,7 +37,7 @@ class Subject:
     def make(self, probe: Callable[[], Probe]) -> Agent:
         gamma = probe().gamma
         needed: dict[str, Any] = {} if gamma is None else {"gamma": gamma}
-        settings = {"compile": False, "threads": 1} | self.settings | needed
+        settings: dict[str, Any] = {"compile": False, "threads": 1} | self.settings | needed
         return make(self.kind, probe, seed=self.seed, **settings)
 
     def has_budget(self, agent: Agent) -> bool:

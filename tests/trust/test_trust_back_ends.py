@@ -210,6 +210,16 @@ def test_a_reset_that_numpy_would_broadcast_is_refused(result, message):
         small("a2c", Wrong).learn(1)
 
 
+@pytest.mark.parametrize("back_end", ["DummyVecEnv"], indirect=True)
+def test_a_vec_envs_own_envs_are_called_as_it_would_call_them_and_left_in_place(back_end):
+    class NoOptions(Walk):
+        def reset(self, seed=None):
+            return super().reset(seed=seed)
+
+    small("a2c", env := back_end(NoOptions)).learn(20)
+    assert {type(each) for each in env.envs} == {NoOptions}
+
+
 def test_evaluation_freezes_a_vec_normalize_and_reports_true_returns():
     from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
