@@ -28,7 +28,10 @@ class TensorBoard(az.Reporter):
         folder = self.folder or (agent.folder or Path("runs", name)) / "tensorboard"
         # TensorBoard then hides what a killed run logged after its last checkpoint.
         self.writer = SummaryWriter(
-            str(Path(folder).expanduser()), purge_step=agent.num_timesteps + 1, flush_secs=5
+            str(Path(folder).expanduser()),
+            purge_step=agent.num_timesteps + 1,
+            flush_secs=5,
+            max_queue=1000,
         )
         settings = json.dumps(agent.settings.as_given(), indent=2, default=str)
         # Indented, Markdown shows it as it is.
