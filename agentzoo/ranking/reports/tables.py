@@ -33,8 +33,9 @@ def one_line(text: str) -> str:
 
 
 def number(value: float) -> str:
-    """At least three digits, and no exponent."""
-    size = abs(value)
+    """At least three digits."""
+    if (size := abs(value)) >= 1e10:
+        return f"{value:.2e}"
     decimals = 0 if size >= 99.95 or not size else min(2 - int(np.floor(np.log10(size))), 6)
     return f"{value:,.{decimals}f}"
 
