@@ -47,11 +47,12 @@ def compare(label: str, learners: list[Learner], options: argparse.Namespace) ->
         start = clock()
         return float(learn(steps).num_timesteps / (clock() - start))
 
-    rate(learners[0], 1000)
-    steps = 1000
-    while (seconds := steps / rate(learners[1], steps)) < options.seconds / 2:
-        steps = int(steps * min(options.seconds / seconds, 10))
-    rate(learners[0], steps)
+    # A run is timed only when it is repeated, because the first of its length may compile.
+    steps, seconds = 1000, 0.0
+    while seconds < options.seconds / 2:
+        steps = int(steps * min(options.seconds / seconds, 10)) if seconds else steps
+        rate(learners[0], steps)
+        seconds = steps / rate(learners[0], steps)
     rounds = [[rate(learner, steps) for learner in learners] for _ in range(options.repeats)]
     ours, other = map(statistics.median, zip(*rounds, strict=True))
     print(f"| {label} | {ours:,.0f} | {other:,.0f} | {ours / other:.2f} |", flush=True)

@@ -38,7 +38,7 @@ class Logging(Reporter):
     def on_request(self, agent: Agent, request: Request) -> None:
         action_noise = self.model.action_noise
         if action_noise is not None and isinstance(request, Steps) and request.epsilon < 1:
-            size = agent.spaces.actions.size
+            size, request.noise_std = agent.spaces.actions.size, 0.0
             request.noise = noise.draw(action_noise, agent.algorithm.random, request.count, size)
 
     def on_rollout(self, agent: Agent, rollout: Rollout) -> None:
