@@ -37,6 +37,7 @@ class ModelBase(BaseAlgorithm):
     agent: Agent
     """The same model, in the native API."""
     policy: ModelPolicy
+    _env: VecEnv | None
     replay_buffer: Any
     replay_buffer_class: Any
     replay_buffer_kwargs: dict[str, Any] | None

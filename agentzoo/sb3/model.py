@@ -166,7 +166,9 @@ class Model(ModelBase):
     ) -> None:
         if not isinstance(load_path_or_dict, dict):
             # This model's own classes serve for the file's.
-            same = {"policy_kwargs": self.policy_kwargs} if self.policy_kwargs else {}
+            same: dict[str, Any] = (
+                {"policy_kwargs": self.policy_kwargs} if self.policy_kwargs else {}
+            )
             if not isinstance(self._policy_name, str | None):
                 same["policy"] = self._policy_name
             same |= dict.fromkeys(keywords.OFF_POLICY) if self.replay_buffer is not None else {}
@@ -179,7 +181,7 @@ class Model(ModelBase):
     ) -> None:
         """Write the checkpoint that `agentzoo.load` opens too, atomically."""
         left_out = set(exclude or ()) - set(include or ())
-        shown = vars(self) | {"stats_window_size": self._stats_window_size}
+        shown: dict[str, Any] = vars(self) | {"stats_window_size": self._stats_window_size}
         own = {name: shown[name] for name in self._own_keywords() if name not in _NOT_STORED}
         own["policy"] = self._policy_name
         extras = {name: shown[name] for name in self._users_attributes()}
@@ -218,7 +220,7 @@ class Model(ModelBase):
         return [name for name in vars(self) if name not in ours and not name.startswith("_")]
 
     @classmethod
-    def load(  # type: ignore[override]
+    def load(
         cls,
         path: Any,
         env: Any = None,

@@ -45,8 +45,8 @@ class ModelPolicy(BasePolicy):
         )
         vars(self)["features_extractor"] = self._extractor_of(agent.policy)
         self._views: dict[Optimizer, TorchView] = {}
-        self.register_state_dict_post_hook(_leave_out_unused)
-        self.register_load_state_dict_pre_hook(_put_back_unused)
+        nn.Module.register_state_dict_post_hook(self, _leave_out_unused)
+        nn.Module.register_load_state_dict_pre_hook(self, _put_back_unused)
         self.eval()
         self.has_values = self._has_v()
 

@@ -164,7 +164,9 @@ class Calling(Logging):
         return _locals(actions, new_obs, rows.rewards, dones, infos)
 
 
-def _locals(actions: Array, new_obs: Any, rewards: Array, dones: Array, infos: Any) -> Any:
+def _locals(
+    actions: Array, new_obs: Any, rewards: Array, dones: Array, infos: Any
+) -> dict[str, Any]:
     return {
         "actions": actions,
         "clipped_actions": actions,

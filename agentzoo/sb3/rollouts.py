@@ -56,9 +56,8 @@ def fill(buffer: Any, agent: Agent, rollout: Rollout) -> None:
 
     flat, actions = rollout.observations.numpy(force=True), agent.spaces.actions
     for part in agent.spaces.observations.parts:
-        owner, key = (
-            (buffer.observations, *part.path) if part.path else (vars(buffer), "observations")
-        )
+        owner = buffer.observations if part.path else vars(buffer)
+        key: Any = part.path[0] if part.path else "observations"
         owner[key] = by_step(decoded(part, flat), owner[key])
     values, advantages = values_and_advantages(agent, rollout)
     log_probs = agent.policy.distribution(rollout.observations).log_prob(rollout.actions)
