@@ -79,3 +79,4 @@ from .run.training import train as train
 from .system import require_memory as require_memory
 from .updates.update import Metrics as Metrics
 from .updates.update import compiled as compiled
+from .maths.lstd import converging_discount as converging_discount

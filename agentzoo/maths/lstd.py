@@ -35,3 +35,16 @@ def lstd(
     rewards = discounted_sums(rollout, rollout.rewards.double(), gamma * lam)
     solution: Tensor = regress(rows, rewards, ridge, instruments) / units
     return solution
+
+
+def converging_discount(rollout: Rollout, features: Tensor, next_features: Tensor, gamma: float) -> float:
+    """`gamma`, or a smaller discount if the features grow faster than it shrinks them.
+
+    Under a policy that lets the state blow up, the discounted sum has no finite value. LSTD still
+    finds a fixed point, but one of the wrong sign, which would push the policy the wrong way.
+    """
+    units = features.abs().amax(0).clamp(min=1e-30)
+    following = next_features * (1 - rollout.terminated[:, None])
+    dynamics = regress(features / units, following / units, ridge=1e-6)
+    growth = float(torch.linalg.eigvals(dynamics.nan_to_num(0, 0, 0)).abs().max())
+    return gamma / growth if gamma * growth > 1 else gamma

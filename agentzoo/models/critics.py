@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from agentzoo.data.rollout import Rollout
-from agentzoo.maths.lstd import lstd
+from agentzoo.maths.lstd import converging_discount, lstd
 from agentzoo.maths.returns import gae, next_values
 from agentzoo.models.features import Features
 from agentzoo.models.policy import Policy
@@ -81,6 +81,7 @@ class Critic(nn.Module):
         """Fit a linear V to this rollout alone, by LSTD(lambda) (Boyan 2002)."""
         assert isinstance(self.network, LinearValue)
         features, following = map(self.features, (rollout.observations, rollout.next_observations))
+        gamma = converging_discount(rollout, features, following, gamma)
         weights = lstd(rollout, features, following, gamma, lam, ridge)
         self.network.weight.copy_(weights[:, None] / self.scale)
 

@@ -80,9 +80,8 @@ class NaturalActorCritic(az.Algorithm[S]):
             now, after = map(
                 self.critic.features, (rollout.observations, rollout.next_observations)
             )
-            return compatible.fit_lstd(
-                now, after, settings.gamma, settings.gae_lambda, settings.ridge
-            )
+            gamma = az.converging_discount(rollout, now, after, settings.gamma)
+            return compatible.fit_lstd(now, after, gamma, settings.gae_lambda, settings.ridge)
         return compatible.fit_advantages(
             self.advantages(rollout), settings.cg_damping, settings.cg_max_steps
         )
