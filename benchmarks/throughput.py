@@ -69,7 +69,7 @@ def a2c(env: str, n_envs: int, n_steps: int) -> Row:
         "rejax": ("rejax_a2c", {"env": env, "steps": slice_steps, **shape}),
         "SB3": sb3("A2C", env, slice_steps // 20, **shape),
     }
-    ours = {"algorithm": "a2c", "env": env, "steps": slice_steps, **shape}
+    ours = {"algorithm": "a2c", "env": env, "steps": slice_steps, "activation": "tanh", **shape}
     return Row(f"A2C, {env}, {n_envs} x {n_steps}", ours, peers, n_envs >= 256)
 
 
@@ -115,7 +115,7 @@ ROWS = [
     off_policy("DQN", "CartPole-v1", [64, 64], 2000, train_freq=4),
     Row(
         "PPO, CartPole-v1, 8 x 256",
-        {"algorithm": "ppo", "env": "CartPole-v1", "steps": 2048, **PPO},
+        {"algorithm": "ppo", "env": "CartPole-v1", "steps": 2048, "activation": "tanh", **PPO},
         {"SB3": sb3("PPO", "CartPole-v1", 2048, **PPO)},
     ),
     beside_bare("ars", "HalfCheetah-v5", 16_000, common_seeds=False),

@@ -35,6 +35,7 @@ Layers = Annotated[
     Field(max_length=100),
     BeforeValidator(lambda value: [value] if isinstance(value, int) else value),
 ]
+Normalization = bool | Literal["mild"]
 NetworkChoice = Annotated[Any, AfterValidator(_name_or_class)]
 
 
@@ -56,7 +57,7 @@ class Settings(BaseModel):
     per_env_steps: ClassVar[str | None] = None
     """The setting that is scaled to keep the batch's size when an env fixes `n_envs`."""
 
-    total_steps: Count = setting(1_000_000, "The budget of env steps, which schedules span.")
+    total_steps: Count = setting(500_000, "The budget of env steps, which schedules span.")
     n_envs: Annotated[Count, Field(le=1 << 20)] = setting(16, "How many envs run side by side.")
     gamma: Fraction = setting(0.99, "The discount factor.")
     policy: NetworkChoice = setting("mlp", "A registered policy, or your own torch module class.")
@@ -67,7 +68,9 @@ class Settings(BaseModel):
     net_arch: Layers = setting((64, 64), "The width of each hidden layer.")
     activation: Activation = setting("tanh", "The hidden layers' activation.")
     initialization: Initialization = setting("orthogonal", "How layers start; uniform is torch's.")
-    normalize_observations: bool = setting(True, "Standardise observations by running statistics.")
+    normalize_observations: Normalization = setting(
+        "mild", "Standardise observations; mild never shrinks those that start near 0."
+    )
     max_episode_steps: Count | None = setting(None, "Cut training episodes at this length.")
     log_every: Count | None = setting(
         None, "Steps between log rows; by default 1/200 of the budget."
@@ -105,7 +108,7 @@ class StochasticSettings(Settings):
     """For algorithms whose policy explores by sampling."""
 
     log_std_init: Annotated[float, Field(ge=-20, le=10)] = setting(
-        -0.5, "A Gaussian's first log standard deviation; actions span -1 to 1.", tune=(-2.0, 0.5)
+        -1.5, "A Gaussian's first log standard deviation; actions span -1 to 1.", tune=(-2.5, 0.5)
     )
     std: StdSource = setting(
         "free", "Its standard deviation is free, fixed, or depends on the state."
@@ -139,4 +142,4 @@ class CriticSettings(Settings):
     critic_options: dict[str, Any] = setting({}, "Keywords for that critic.")
     critic_net_arch: Layers | None = setting(None, "The critic's layers, if not net_arch.")
     critic_activation: Activation | None = setting(None, "The critic's, if not activation.")
-    rescale_values: bool = setting(True, "Fit the critic in units of its targets' running size.")
+    rescale_values: bool = setting(True, "Fit the critic on a logarithmic scale.")

@@ -63,6 +63,7 @@ class Observations:
         if not self.size:
             raise UsageError(f"The observation space {space} is empty.")
         self.is_vector = isinstance(space, Box) and len(space.shape) == 1
+        self.is_finite = isinstance(space, Discrete)
         self.clock = False
         """Whether a last column holds the step's time in its episode, for an open-loop policy."""
         self.preset: Array | None = None

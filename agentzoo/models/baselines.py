@@ -17,8 +17,7 @@ class ValueFeatures(nn.Module):
         self.normalizer = policy.normalizer
         observations = policy.spaces.observations
         # Products of indicators for one variable are the indicators again, or zero.
-        one_variable = len(observations.parts) == 1 and observations.parts[0].entries == 1
-        if one_variable and observations.parts[0].one_hot:
+        if observations.is_finite:
             degree = min(degree, 1)
         self.polynomial = Polynomial(observations.size, degree)
         self.size = self.polynomial.size

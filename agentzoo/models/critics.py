@@ -10,8 +10,10 @@ from agentzoo.maths.returns import gae, next_values
 from agentzoo.models.features import Features
 from agentzoo.models.policy import Policy
 
-# About how many batches the running size of a critic's targets remembers.
-_SCALE_MEMORY = 100
+# The network's output is kept within this, so that values stay below 1e13.
+_LARGEST_OUTPUT = 30.0
+# An error counts in full up to this many times the value's own size.
+_LARGEST_RELATIVE_ERROR = 5.0
 
 
 class LinearValue(nn.Module):
@@ -30,20 +32,18 @@ class LinearValue(nn.Module):
 class Critic(nn.Module):
     """`critic(observations)` is V, and `critic(observations, actions)` is Q: `[batch]` values.
 
-    It reads raw observations through the policy's normaliser. With `rescale`, the network works in
-    units of the running size of its targets, so that one learning rate suits any reward scale.
+    It reads raw observations through the policy's normaliser. With `rescale`, the network reads
+    the asinh of its inputs and gives the asinh of the value, and errors count relative to the
+    value. So one learning rate suits any reward scale, and a few exploding episodes cannot drown
+    the rest. A `LinearValue` is never rescaled, since it would no longer be linear.
     """
-
-    units: Tensor
-    """What the network's output is multiplied by, and how many batches that has seen."""
 
     def __init__(self, policy: Policy, network: nn.Module, rescale: bool) -> None:
         super().__init__()
         self.normalizer = policy.normalizer
         self.network = network
         self.choices: list[int] = policy.spaces.actions.counts.tolist()
-        self.rescale = rescale
-        self.register_buffer("units", torch.tensor([1.0, 0.0]))
+        self.rescale = rescale and not isinstance(network, LinearValue)
 
     def inputs(self, observations: Tensor, actions: Tensor | None = None) -> Tensor:
         inputs: Tensor = self.normalizer(observations)
@@ -55,12 +55,18 @@ class Critic(nn.Module):
         return torch.cat([inputs, *(functional.one_hot(a, n) for a, n in entries)], -1)
 
     def forward(self, observations: Tensor, actions: Tensor | None = None) -> Tensor:
-        values: Tensor = self.network(self.inputs(observations, actions)).squeeze(-1)
-        return values * self.scale if self.rescale else values
+        inputs = self.inputs(observations, actions)
+        if self.rescale:
+            outputs: Tensor = self.network(inputs.asinh()).squeeze(-1)
+            # Held back without losing its gradient, so that it can still return.
+            excess = (outputs - outputs.clamp(-_LARGEST_OUTPUT, _LARGEST_OUTPUT)).detach()
+            return (outputs - excess).sinh()
+        values: Tensor = self.network(inputs).squeeze(-1)
+        return values
 
-    @property
-    def scale(self) -> Tensor:
-        return self.units[0].clone()
+    def sizes(self, values: Tensor) -> Tensor | float:
+        """What a loss on each of these values should be divided by."""
+        return (1 + values.detach().square()).sqrt() if self.rescale else 1.0
 
     @torch.no_grad()
     def advantages(self, rollout: Rollout, gamma: float, lam: float) -> tuple[Tensor, Tensor]:
@@ -83,17 +89,12 @@ class Critic(nn.Module):
         features, following = map(self.features, (rollout.observations, rollout.next_observations))
         gamma = converging_discount(rollout, features, following, gamma)
         weights = lstd(rollout, features, following, gamma, lam, ridge)
-        self.network.weight.copy_(weights[:, None] / self.scale)
+        self.network.weight.copy_(weights[:, None])
 
     def loss(self, values: Tensor, targets: Tensor) -> Tensor:
-        """The mean squared error, in the network's units. It also tracks the targets' size."""
-        targets = targets.detach()
+        """The mean squared error, relative to `sizes`."""
+        errors = (values - targets.detach()) / self.sizes(values)
         if not self.rescale:
-            return (values - targets).square().mean()
-        scale, batches = self.units.unbind()
-        size = targets.double().square().mean().sqrt().float()
-        known = size.isfinite() & (size > 0)
-        # Averaging logarithms keeps one exploding episode from setting the scale for long.
-        tracked = scale * (size / scale) ** (1 / (batches + 1).clamp(max=_SCALE_MEMORY))
-        self.units.copy_(torch.where(known, torch.stack([tracked, batches + 1]), self.units))
-        return ((values - targets) / self.scale).square().mean()
+            return errors.square().mean()
+        counted = errors.detach().clamp(-_LARGEST_RELATIVE_ERROR, _LARGEST_RELATIVE_ERROR)
+        return (counted * (2 * errors - counted)).mean()

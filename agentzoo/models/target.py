@@ -28,9 +28,6 @@ class Target(nn.Module):
         """Move a share `tau` of the way to `source`."""
         for weight, goal in zip(self.copy.parameters(), source.parameters(), strict=True):
             weight.lerp_(goal, tau)
-        # The weights mean something only together with the units that they were fitted in.
-        if isinstance(source, Critic) and source.rescale:
-            self.copy.get_buffer("units").lerp_(source.units, tau)
         if not isinstance(source.network, Dense):
             for ours, theirs in zip(
                 self.copy.network.buffers(), source.network.buffers(), strict=True

@@ -68,7 +68,9 @@ class Actor:
         """Update the policy's normaliser with more observations, in the form of its `sums`."""
         normalizer = self._normalizer
         if normalizer.adapts:
-            stepwise.update_normalizer(self._sums, self._layout[-1], normalizer.columns, sums)
+            stepwise.update_normalizer(
+                self._sums, self._layout[-1], normalizer.columns, normalizer.mild, sums
+            )
             if not self._addresses:
                 normalizer.sums.copy_(torch.from_numpy(self._sums))
                 normalizer.affine.copy_(torch.from_numpy(self._layout[-1]))

@@ -108,6 +108,9 @@ def _run_blocks(
                 if not live[lane]:
                     continue
                 env = first + lane
+                for i in range(n_observed if times[lane] == 0 else 0):
+                    sums[block, 3, i] += 1.0
+                    sums[block, 4, i] += np.float64(seen[i, lane]) ** 2
                 book(ledger, env, rewards[lane], gamma)
                 truncated = times[lane] >= time_limit
                 if len(table):

@@ -13,6 +13,7 @@ from agentzoo.native.network import Network, forward, output_rows, workspace
 from agentzoo.native.simd import LANES, lane_array
 
 FINE, BAD_REWARD, BAD_OBSERVATION = range(3)
+_NEAR_ZERO = 5.0
 
 
 @kernel
@@ -64,17 +65,23 @@ def all_finite(values: Array) -> bool:
 
 
 @kernel
-def update_normalizer(totals: Array, affine: Array, columns: Array, new_sums: Array) -> None:
+def update_normalizer(
+    totals: Array, affine: Array, columns: Array, mild: bool, new_sums: Array
+) -> None:
     """Add `new_sums` to a `Normalizer`'s sums, and bring its `affine` up to date in `columns`."""
     for i in range(len(columns)):
-        for row in range(3):
+        for row in range(len(totals)):
             totals[row, i] += new_sums[row, i]
         mean, square = totals[1, i] / totals[0, i], totals[2, i] / totals[0, i]
-        if columns[i] and math.isfinite(square):
-            affine[0, i], variance = mean, square - mean * mean
-            # A column that has not varied yet keeps its scale, instead of getting a huge one.
-            if variance > 1e-12 * square + 1e-30:
-                affine[1, i] = 1 / math.sqrt(variance)
+        if not (columns[i] and math.isfinite(square)):
+            continue
+        variance = square - mean * mean
+        # A column that has not varied yet keeps its scale, instead of getting a huge one.
+        scale = 1 / math.sqrt(variance) if variance > 1e-12 * square + 1e-30 else affine[1, i]
+        if mild and totals[4, i] <= _NEAR_ZERO**2 * totals[3, i]:
+            # The centring fades out as the spread nears 1, so that nothing jumps there.
+            mean, scale = mean * min(max(scale - 1, 0.0), 1.0), max(scale, 1.0)
+        affine[0, i], affine[1, i] = mean, scale
 
 
 @kernel
@@ -113,6 +120,9 @@ def record(
             sums[0, i] += 1.0
             sums[1, i] += seen
             sums[2, i] += seen * seen
+            if times[env] == 0:
+                sums[3, i] += 1.0
+                sums[4, i] += seen * seen
         book(ledger, env, rewards[env], gamma)
         truncated[env] |= ledger.times[env] >= time_limit
         if len(table):

@@ -42,11 +42,8 @@ def _by_rule(source: EnvSource, policy: Any) -> tuple[str, dict[str, Any], str]:
                 "an open-loop policy has scores, but its state gives no value features",
             )
         return "cem", {}, "this policy's motion bends too sharply with its weights for a gradient"
-    first = observations.parts[0]
-    finite = len(observations.parts) == 1 and first.one_hot and first.entries == 1
-    small = (
-        finite and actions.size == 1 and observations.size * actions.outputs <= _MOST_TABLE_ENTRIES
-    )
+    small = observations.is_finite and observations.size * actions.outputs <= _MOST_TABLE_ENTRIES
+    small &= actions.size == 1
     if small and actions.kind == "discrete" and policy in (None, "table"):
         return "dqn", {"policy": "table"}, "there are few enough states and actions to try them all"
     if (

@@ -14,6 +14,8 @@ from agentzoo import setting
 class A2CSettings(az.StochasticSettings, az.CriticSettings, az.OptimizerSettings):
     per_env_steps: ClassVar[str] = "n_steps"
 
+    gamma: az.Fraction = setting(0.98, "The discount factor.")
+    activation: az.Activation = setting("relu", "The hidden layers' activation.")
     learning_rate: az.Positive = setting(1e-3, "The optimiser's step size.", tune=(1e-4, 2e-2))
     n_steps: az.Count = setting(16, "Steps of each env in each update.", tune=[4, 8, 16, 32, 64])
     target: Literal["gae", "both", "baseline", "bootstrap", "monte_carlo", "q", "all_actions"] = (

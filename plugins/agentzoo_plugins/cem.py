@@ -10,16 +10,16 @@ from agentzoo import setting
 
 
 class CEMSettings(az.SearchSettings):
-    population: az.Several = setting(32, "Candidates in each generation.", tune=(16, 256))
+    population: az.Several = setting(64, "Candidates in each generation.", tune=(16, 256))
     elite_fraction: az.Fraction = setting(
         0.25, "The share that is kept; at least two.", tune=(0.05, 0.5)
     )
     sigma: az.Positive = setting(0.5, "The first spread of each weight.", tune=(0.05, 2.0))
     extra_noise: az.NonNegative = setting(
-        0.5, "Spread added to the elites', as a share of sigma.", tune=(0.05, 1.0)
+        0.4, "Spread added to the elites', as a share of sigma.", tune=(0.05, 1.0)
     )
     noise_decay: az.Fraction = setting(
-        0.97, "What each generation multiplies that by.", tune=(0.8, 1.0)
+        0.95, "What each generation multiplies that by.", tune=(0.8, 1.0)
     )
 
 

@@ -11,7 +11,7 @@ from agentzoo import setting
 
 class DDPGSettings(az.OffPolicySettings, az.CriticSettings, az.OptimizerSettings):
     learning_rate: az.Positive = setting(1e-3, "The optimiser's step size.", tune=(1e-4, 1e-2))
-    tau: az.Fraction = setting(0.005, "How far the targets move at each update.", tune=(0.002, 0.1))
+    tau: az.Fraction = setting(0.02, "How far the targets move at each update.", tune=(0.002, 0.1))
     noise_std: az.NonNegative = setting(
         0.1, "Exploration noise; actions span -1 to 1.", tune=(0.05, 0.6)
     )
@@ -74,11 +74,11 @@ class DeterministicActorCritic(az.OffPolicy[S]):
 
     def actor_loss(self, observations: Tensor) -> Tensor:
         values: Tensor = self.critic(observations, self.policy(observations))
-        return -values.mean()
+        return -(values / self.critic.sizes(values)).mean()
 
     def update_actor(self, batch: az.Transitions) -> az.Metrics:
         settings, loss = self.settings, self.actor_loss(batch.observations)
-        self.policy_optimizer.minimize(loss / self.critic.scale, settings.learning_rate)
+        self.policy_optimizer.minimize(loss, settings.learning_rate)
         self.policy_target.follow(self.policy, settings.tau)
         self.critic_target.follow(self.critic, settings.tau)
         return {"actor_loss": loss}

@@ -10,7 +10,7 @@ class ESSettings(az.SearchSettings):
     population: az.Several = setting(
         32, "Candidates in each generation, in mirrored pairs.", tune=(8, 256)
     )
-    sigma: az.Positive = setting(0.2, "The size of each perturbation.", tune=(0.02, 1.0))
+    sigma: az.Positive = setting(0.4, "The size of each perturbation.", tune=(0.02, 1.0))
     learning_rate: az.Positive = setting(0.05, "Adam's step size.", tune=(0.005, 0.5))
     use_ranks: bool = setting(
         True, "Replace returns by centred ranks: robust, but no true gradient."

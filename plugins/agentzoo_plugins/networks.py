@@ -16,13 +16,24 @@ Builder = Callable[..., nn.Module]
 
 
 def mlp(blueprint: az.Blueprint) -> nn.Module:
-    # A policy's last layer starts small, so that its first actions are unbiased.
-    gain = 0.01 if blueprint.policy is None else 1.0
+    if not blueprint.net_arch and blueprint.policy is None:
+        return linear(blueprint)
     b = blueprint
-    return az.Dense(b.inputs, b.net_arch, b.outputs, b.activation, b.initialization, gain)
+    if b.policy is None:
+        # The last layer starts small, so that the first actions are unbiased.
+        return az.Dense(b.inputs, b.net_arch, b.outputs, b.activation, b.initialization)
+    critic = az.Dense(b.inputs, b.net_arch, b.outputs, b.activation, b.initialization, 1.0)
+    # Without biases a tanh network is an odd function, and most values are closer to even.
+    if b.initialization == "orthogonal":
+        for layer in critic.layers[:-1]:
+            nn.init.uniform_(layer.bias, -1, 1)
+    return critic
 
 
 def linear(blueprint: az.Blueprint) -> nn.Module:
+    # On one-hot states a bias adds nothing, and noise on it would drown the states' own weights.
+    if blueprint.spaces.observations.is_finite:
+        return table(blueprint)
     return _linear_on(None, blueprint)
 
 

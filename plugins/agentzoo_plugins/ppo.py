@@ -12,6 +12,7 @@ from agentzoo import setting
 class PPOSettings(az.StochasticSettings, az.CriticSettings, az.OptimizerSettings):
     per_env_steps: ClassVar[str] = "n_steps"
 
+    activation: az.Activation = setting("relu", "The hidden layers' activation.")
     learning_rate: az.Positive = setting(1e-3, "The optimiser's step size.", tune=(1e-4, 1e-2))
     n_steps: az.Count = setting(128, "Steps of each env in each update.", tune=[32, 64, 128, 256])
     batch_size: az.Several = setting(256, "Steps in each minibatch.", tune=[64, 128, 256, 512])

@@ -14,7 +14,7 @@ class ReinforceSettings(az.StochasticSettings):
     net_arch: az.Layers = setting(
         (32,), "The width of each hidden layer.", tune=[[], [32], [32, 32]]
     )
-    learning_rate: az.Positive = setting(0.01, "Adam's step size.", tune=(1e-3, 0.1))
+    learning_rate: az.Positive = setting(0.005, "Adam's step size.", tune=(1e-3, 0.1))
     n_episodes: az.Count = setting(16, "Episodes in each update.", tune=(4, 128))
     form: Literal["to_go", "episode"] = setting(
         "to_go", "Credit each action with the rewards after it, or with its episode's."

@@ -14,7 +14,7 @@ class SACSettings(
     az.OffPolicySettings, az.StochasticSettings, az.CriticSettings, az.OptimizerSettings
 ):
     learning_rate: az.Positive = setting(1e-3, "The optimiser's step size.", tune=(1e-4, 1e-2))
-    tau: az.Fraction = setting(0.005, "How far the targets move at each update.", tune=(0.002, 0.1))
+    tau: az.Fraction = setting(0.02, "How far the targets move at each update.", tune=(0.002, 0.1))
     ent_coef: az.Positive | Literal["auto"] = setting(
         "auto", "The weight of entropy; auto learns it."
     )
@@ -76,15 +76,12 @@ class SAC(az.OffPolicy[SACSettings]):
         self.critic_optimizer.minimize((first + second) / 2, settings.learning_rate)
 
         actions, log_probs = self.sample(now, noise[1])
-        actor_loss = (
-            alpha * log_probs - torch.minimum(self.critic(now, actions), self.twin(now, actions))
-        ).mean()
+        values = torch.minimum(self.critic(now, actions), self.twin(now, actions))
+        actor_loss = ((alpha * log_probs - values) / self.critic.sizes(values)).mean()
         entropy = -log_probs.detach().mean()
         wanted = -actions.shape[1] if settings.target_entropy is None else settings.target_entropy
         temperature_loss = self.temperature.log * (entropy - wanted) * learned
-        self.policy_optimizer.minimize(
-            actor_loss / self.critic.scale + temperature_loss, settings.learning_rate
-        )
+        self.policy_optimizer.minimize(actor_loss + temperature_loss, settings.learning_rate)
         self.critic_target.follow(self.critic, settings.tau)
         self.twin_target.follow(self.twin, settings.tau)
         return {

@@ -13,6 +13,7 @@ from agentzoo.data.requests import Episodes, Request, Steps
 from agentzoo.data.rollout import Batch, VectorStep, row_width
 from agentzoo.data.spaces import Array
 from agentzoo.errors import NonFiniteError
+from agentzoo.models.normalizer import SUMS
 from agentzoo.native.actor import Actor
 from agentzoo.native.ledger import Ledger
 from agentzoo.native.rollout import rollout_kernel
@@ -80,7 +81,7 @@ class CompiledRunner:
             parameters = actor.native_weights(request.parameters)
         plan = (steps, isinstance(request, Episodes), limit, self.gamma, self.clock)
         # Each block has its own sums, added in one order, so the threads do not change the result.
-        sums = np.zeros((blocks, 3, self.observation_size))
+        sums = np.zeros((blocks, SUMS, self.observation_size))
         policy = (actor.network, actor.entries, request.exploration, plan, noise, parameters)
         arguments = (
             *policy,

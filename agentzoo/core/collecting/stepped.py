@@ -11,6 +11,7 @@ from agentzoo.data.rollout import Batch, VectorStep, row_width
 from agentzoo.data.spaces import Array
 from agentzoo.envs.lanes import Lanes
 from agentzoo.errors import NonFiniteError, UsageError
+from agentzoo.models.normalizer import SUMS
 from agentzoo.native import stepwise
 from agentzoo.native.actor import NO_NOISE, Actor
 from agentzoo.native.keys import env_seed
@@ -83,7 +84,7 @@ class SteppedRunner:
 
     def _begin(self) -> None:
         self._pieces: list[tuple[Array, Array]] = []
-        self._sums = np.zeros((3, self.lanes.spaces.observations.size))
+        self._sums = np.zeros((SUMS, self.lanes.spaces.observations.size))
         self._steps = 0
 
     def _step(

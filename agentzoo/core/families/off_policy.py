@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 from pydantic import Field
 
 from agentzoo.core.algorithm import Algorithm
-from agentzoo.core.settings import Count, Settings, Whole, setting
+from agentzoo.core.settings import Count, Fraction, Settings, Whole, setting
 from agentzoo.data.requests import Steps
 from agentzoo.data.rollout import Rollout, Transitions
 from agentzoo.models.networks import Activation, Initialization
@@ -16,6 +16,7 @@ from agentzoo.updates.update import Metrics
 
 class OffPolicySettings(Settings):
     total_steps: Count = setting(100_000, "The budget of env steps, which schedules span.")
+    gamma: Fraction = setting(0.98, "The discount factor.")
     n_envs: Count = setting(1, "How many envs run side by side.")
     activation: Activation = setting("relu", "The hidden layers' activation.")
     initialization: Initialization = setting("uniform", "How layers start; uniform is torch's.")

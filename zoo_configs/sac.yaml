@@ -1,0 +1,2 @@
+default:
+  total_steps: 30000
