@@ -36,6 +36,16 @@ def register() -> None:
         if name not in TWINS:
             hyperparams_opt.HYPERPARAMS_SAMPLER[name] = functools.partial(_sample, kind)
             hyperparams_opt.HYPERPARAMS_CONVERTER[name] = functools.partial(_convert, kind)
+    for name in ("ddpg", "td3"):
+        hyperparams_opt.HYPERPARAMS_CONVERTER[name] = _convert_noise
+
+
+def _convert_noise(sampled: dict[str, Any]) -> dict[str, Any]:
+    """For a trial without noise, RL Zoo would pass `noise_type=None` on to the model."""
+    from rl_zoo3.hyperparams_opt import convert_offpolicy_params
+
+    silence = {} if sampled.get("noise_type") else {"noise_type": "normal", "noise_std": 0.0}
+    return dict(convert_offpolicy_params(sampled)) | silence
 
 
 def _searches(kind: Kind) -> dict[str, Any]:
