@@ -43,7 +43,12 @@ def make(
     given = [] if config is None else configs.layers_of(Path(config), source, name)
     given.append(Layer(settings))
     kind, advised = auto.choose(source, given) if isinstance(algorithm, str) else (algorithm, [])
-    resolved = _resolve(kind, [*configs.zoo_layers(kind.name, source), *advised], given, source)
+    resolved = _resolve(
+        kind,
+        [*configs.zoo_layers(kind.name, source), *advised, _layers_wanted(kind, given)],
+        given,
+        source,
+    )
     resolved = _fit_spaces(kind, resolved, source.spaces, source.time_limit)
     chosen = choose_device(device, resolved, source.spaces.observations.size)
     agent = Agent(kind, resolved, source.spaces, int(seed), chosen)
@@ -88,6 +93,18 @@ def revive(
     if source is not None:
         agent.set_env(source)
     return agent
+
+
+def _layers_wanted(kind: type[Algorithm[Any]], given: list[Layer]) -> Layer:
+    """Whoever gives net_arch or activation means a network, even where the zoo has features."""
+    named, wanted = {name for layer in given for name in layer.values}, dict[str, Any]()
+    for name in named & {"net_arch", "activation"}:
+        wanted |= {"policy": "mlp", f"critic_{name}": None}
+    if named & {"critic_net_arch", "critic_activation"}:
+        wanted["critic"] = "mlp"
+    fields = kind.settings_class.model_fields
+    # What the user names wins anyway, and must not cost a choice its options on the way.
+    return Layer({k: v for k, v in wanted.items() if k in fields and k not in named})
 
 
 def _fit_spaces(
