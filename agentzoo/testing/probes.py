@@ -117,13 +117,13 @@ class Patience(Discounting):
 
 
 class Truncation(Probe):
-    """Quit for 10, or stay for 8. A time limit then cuts the episode, but staying is worth 80."""
+    """Quit for 10, or stay for 9.5. A time limit then cuts the episode, but staying is worth 95."""
 
     gamma = 0.9
 
     def outcome(self, action: Any) -> Outcome:
         stays = self.luck < self.grade(action)
-        return _PRIZE * (0.8 if stays else 1.0), not stays, stays
+        return _PRIZE * (0.95 if stays else 1.0), not stays, stays
 
 
 class Aim(Probe):
