@@ -165,9 +165,7 @@ def main() -> None:
         Path(sys.executable),
         sorted(os.sched_getaffinity(0)),
     )
-    print(
-        "| Work | agentzoo | Peers | Ratio | On 2 cores | Peak MiB: ours, peers |\n|---|---|---|---|---|---|"
-    )
+    print("| Work | agentzoo | Peers | Ratio | On 2 cores | Peak MiB |\n" + "|---" * 6 + "|")
     for row in ROWS:
         if arguments.words and not any(
             word.lower() in row.name.lower() for word in arguments.words
@@ -184,7 +182,8 @@ def main() -> None:
         }
         two = ""
         if row.on_two_cores and len(cores) > 1:
-            two = f"{measure(ours, 'ours.py', ('train', row.ours), cores[:2])['rate'] / one['rate']:.2f}x"
+            both = measure(ours, "ours.py", ("train", row.ours), cores[:2])
+            two = f"{both['rate'] / one['rate']:.2f}x"
         rates = ", ".join(f"{name} {result['rate']:,.0f}" for name, result in theirs.items())
         ratios = ", ".join(f"{one['rate'] / result['rate']:.2f}x" for result in theirs.values())
         peaks = ", ".join(f"{result['peak_mib']:.0f}" for result in (one, *theirs.values()))

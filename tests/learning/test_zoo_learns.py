@@ -1,0 +1,65 @@
+"""The shipped configs, on seeds that tuning did not use, scored on the stock envs."""
+
+import gymnasium as gym
+import pytest
+
+import agentzoo
+from agentzoo.run.configs import ZOO_FOLDER
+from agentzoo.run.references import reference_score
+from agentzoo.run.yaml_files import read_yaml
+
+SEEDS = range(100, 105)
+SEVEN = ["reinforce", "a2c", "ddpg", "nac", "enac", "cem", "fd"]
+SECTIONS = [
+    (file.stem, env)
+    for file in sorted(ZOO_FOLDER.glob("*.yaml"))
+    for env in read_yaml(file)
+    if env not in ("default", "discrete", "continuous")
+]
+
+
+def successes(name, env, seeds):
+    scores = [agentzoo.make(name, env, seed=seed).learn().evaluate(30).mean for seed in seeds]
+    return sum(score >= reference_score(env) for score in scores)
+
+
+@pytest.mark.parametrize("env", ["CartPole-v1", "Pendulum-v1"])
+@pytest.mark.parametrize("name", ["cem", "fd", "nac"])
+def test_quick_ones_reach_the_reference_score(name, env):
+    assert successes(name, env, SEEDS[:1]) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "env"),
+    [(name, "Pendulum-v1") for name in SEVEN]
+    + [(name, "CartPole-v1") for name in SEVEN if name != "ddpg"],
+)
+def test_the_seven_reach_the_reference_score(name, env):
+    assert successes(name, env, SEEDS) >= 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", sorted(set(agentzoo.algorithms()) - set(SEVEN)))
+def test_the_others_reach_the_reference_score(name):
+    env = "CartPole-v1" if "discrete" in agentzoo.algorithms()[name].actions else "Pendulum-v1"
+    assert successes(name, env, SEEDS[:3]) >= 2
+
+
+@pytest.mark.slow
+def test_nac_trains_hopper():
+    agent = agentzoo.make("nac", "Hopper-v5", seed=100).learn()
+    assert agent.collector.backend == "envpool"
+    assert agent.evaluate().mean > 2000
+
+
+def test_every_section_names_an_env_and_holds_valid_settings():
+    assert len(SECTIONS) > 50
+    for name, env in SECTIONS:
+        assert env in gym.registry
+        agentzoo.make(name, env).close()
+
+
+def test_net_arch_means_a_network_even_where_the_zoo_has_features():
+    assert agentzoo.make("cem", "Pendulum-v1").settings.policy != "mlp"
+    assert agentzoo.make("cem", "Pendulum-v1", net_arch=[16]).policy.size == 81
