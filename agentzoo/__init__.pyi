@@ -35,9 +35,11 @@ from .envs.lanes import Lanes as Lanes
 from .errors import CheckpointError as CheckpointError
 from .errors import NonFiniteError as NonFiniteError
 from .errors import UsageError as UsageError
+from .lab.measuring import measure_gradient as measure_gradient
 from .maths.baselines import optimal_baseline_gradient as optimal_baseline_gradient
 from .maths.linear import regress as regress
 from .maths.linear import unit as unit
+from .maths.lstd import converging_discount as converging_discount
 from .maths.ranks import centred_ranks as centred_ranks
 from .maths.returns import discounted_sums as discounted_sums
 from .maths.returns import gae as gae
@@ -79,4 +81,3 @@ from .run.training import train as train
 from .system import require_memory as require_memory
 from .updates.update import Metrics as Metrics
 from .updates.update import compiled as compiled
-from .maths.lstd import converging_discount as converging_discount

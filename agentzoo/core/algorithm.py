@@ -41,6 +41,8 @@ class Algorithm(nn.Module, ABC, Generic[S]):
     name: ClassVar[str]
     """By default, the class's name in lower case."""
     actions: ClassVar[tuple[ActionKind, ...]] = ("discrete", "continuous")
+    natural: ClassVar[bool] = False
+    """Whether `estimate` is the natural gradient, which the gradient lab then compares it with."""
     settings_class: ClassVar[type[Settings]] = Settings
 
     policy: Policy

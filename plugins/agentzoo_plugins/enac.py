@@ -21,6 +21,8 @@ class ENACSettings(az.StochasticSettings):
 class ENAC(az.Algorithm[ENACSettings]):
     """Regresses each episode's return on its summed scores, which gives the natural gradient."""
 
+    natural = True
+
     def setup(self) -> None:
         self.policy = self.make_policy()
         # Each feature uses up one episode, so half of the episodes are kept for the scores.

@@ -46,6 +46,8 @@ S = TypeVar("S", bound=NACSettings)
 class NaturalActorCritic(az.Algorithm[S]):
     """NAC for any settings that extend its own, so that a variant can subclass it."""
 
+    natural = True
+
     def setup(self) -> None:
         settings = self.settings
         self.policy = self.make_policy()
