@@ -1,2 +1,35 @@
 default:
   learning_rate: [0.001, 0.0003, 0.00005]
+
+discrete:
+  activation: tanh
+
+CartPole-v1:
+  total_steps: 200_000
+  normalize_observations: true
+  net_arch: []
+  critic_net_arch: [32, 32]
+  critic_activation: relu
+  gamma: 0.99
+  n_steps: 64
+  gae_lambda: 1.0
+  learning_rate: [0.01, 0.002]
+
+Acrobot-v1:
+  total_steps: 200_000
+  normalize_observations: true
+  gamma: 0.99
+  learning_rate: [0.001, 0.0001]
+
+Pendulum-v1:
+  total_steps: 3_000_000
+  normalize_observations: true
+  policy: rbf
+  policy_options: {per_axis: 4}
+  critic: fourier
+  std: fixed
+  log_std_init: 0.0
+  n_envs: 64
+  n_steps: 200
+  gae_lambda: 0.97
+  learning_rate: [0.1, 0.01]

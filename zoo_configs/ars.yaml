@@ -1,3 +1,48 @@
 continuous:
   sigma: [0.1, 0.05, 0.02, 0.005]
   learning_rate: [0.05, 0.03, 0.01, 0.001]
+
+CartPole-v1:
+  total_steps: 300_000
+  normalize_observations: true
+  population: 128
+  sigma: [0.1, 0.025]
+  learning_rate: [0.03, 0.0075]
+  elite_fraction: 0.25
+
+Acrobot-v1:
+  total_steps: 2_000_000
+  normalize_observations: true
+  net_arch: [8]
+  population: 256
+  sigma: [0.2, 0.05]
+  learning_rate: [0.3, 0.075]
+  elite_fraction: 0.25
+
+MountainCar-v0:
+  total_steps: 3_000_000
+  normalize_observations: true
+  policy: polynomial
+  policy_options: {degree: 2}
+  population: 128
+  sigma: [0.1, 0.025]
+  learning_rate: [0.1, 0.025]
+  elite_fraction: 1.0
+
+MountainCarContinuous-v0:
+  total_steps: 3_000_000
+  normalize_observations: true
+  population: 64
+  sigma: [0.4, 0.1]
+  learning_rate: [0.1, 0.025]
+  elite_fraction: 0.5
+
+Pendulum-v1:
+  total_steps: 3_000_000
+  normalize_observations: true
+  policy: polynomial
+  policy_options: {degree: 3}
+  population: 16
+  sigma: [0.8, 0.2]
+  learning_rate: [0.3, 0.075]
+  elite_fraction: 1.0

@@ -1,3 +1,49 @@
 continuous:
   sigma: [0.1, 0.03, 0.01, 0.003]
   learning_rate: [0.05, 0.02, 0.005, 0.001]
+
+CartPole-v1:
+  total_steps: 300_000
+  normalize_observations: true
+  population: 63
+  n_episodes: 2
+  sigma: [0.1, 0.025]
+  learning_rate: [0.06, 0.015]
+
+Acrobot-v1:
+  total_steps: 2_000_000
+  normalize_observations: true
+  population: 31
+  n_episodes: 4
+  sigma: [0.4, 0.1]
+  learning_rate: [0.12, 0.03]
+
+MountainCar-v0:
+  total_steps: 3_000_000
+  normalize_observations: true
+  policy: fourier
+  policy_options: {order: 3}
+  population: 31
+  n_episodes: 4
+  sigma: [0.4, 0.1]
+  learning_rate: [0.12, 0.03]
+
+MountainCarContinuous-v0:
+  total_steps: 3_000_000
+  normalize_observations: true
+  policy: fourier
+  policy_options: {order: 2}
+  population: 63
+  n_episodes: 4
+  sigma: [0.4, 0.1]
+  learning_rate: [0.06, 0.015]
+
+Pendulum-v1:
+  total_steps: 5_000_000
+  normalize_observations: true
+  policy: rbf
+  policy_options: {per_axis: 4}
+  population: 31
+  n_episodes: 4
+  sigma: [0.5, 0.15]
+  learning_rate: [0.12, 0.02]

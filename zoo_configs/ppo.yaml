@@ -1,2 +1,25 @@
 default:
   learning_rate: [0.001, 0.0003, 0.00005]
+
+discrete:
+  activation: tanh
+
+CartPole-v1:
+  total_steps: 60_000
+  normalize_observations: true
+  n_steps: 64
+  learning_rate: [0.001, 0.00001]
+
+Acrobot-v1:
+  total_steps: 150_000
+  normalize_observations: true
+  learning_rate: [0.001, 0.0001]
+  n_epochs: 4
+
+Pendulum-v1:
+  total_steps: 150_000
+  normalize_observations: true
+  n_steps: 200
+  learning_rate: [0.002, 0.0001]
+  gamma: 0.97
+  log_std_init: 0.0

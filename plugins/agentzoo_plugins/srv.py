@@ -16,15 +16,16 @@ class SRVSettings(az.OptimizerSettings):
     net_arch: az.Layers = setting(
         (32,), "The width of each hidden layer.", tune=[[], [32], [64, 64]]
     )
+    activation: az.Activation = setting("relu", "The hidden layers' activation.")
     learning_rate: az.Positive = setting(0.003, "The step size of the mean.", tune=(3e-4, 0.03))
     critic_rate: az.Positive = setting(1.0, "The value's step size, as a multiple of that.")
-    n_steps: az.Count = setting(4, "Steps of each env in each update.", tune=[1, 4, 16])
+    n_steps: az.Count = setting(16, "Steps of each env in each update.", tune=[1, 4, 16])
     max_value: float = setting(0.0, "A bound on the value; with gamma 0, on the reward.")
     std_slope: az.Positive = setting(
         0.2, "The noise for each unit that the value falls short.", tune=(0.01, 1.0)
     )
     min_std: az.Positive = setting(0.05, "The least noise; actions span -1 to 1.", tune=(0.01, 0.3))
-    max_std: az.Positive = setting(0.5, "The most noise, and the first.")
+    max_std: az.Positive = setting(0.3, "The most noise, and the first.")
 
 
 class SRV(az.Algorithm[SRVSettings]):

@@ -1,0 +1,45 @@
+CartPole-v1:
+  total_steps: 300_000
+  normalize_observations: true
+  population: 14
+  n_episodes: 4
+  sigma: 2.0
+  temperature: 0.03
+
+Acrobot-v1:
+  total_steps: 2_000_000
+  normalize_observations: true
+  population: 14
+  n_episodes: 32
+  sigma: 2.0
+  temperature: 0.03
+
+MountainCar-v0:
+  total_steps: 3_000_000
+  normalize_observations: true
+  policy: fourier
+  policy_options: {order: 3}
+  population: 30
+  n_episodes: 4
+  sigma: 0.5
+  temperature: 0.03
+
+MountainCarContinuous-v0:
+  total_steps: 3_000_000
+  normalize_observations: true
+  policy: fourier
+  policy_options: {order: 2}
+  population: 6
+  n_episodes: 16
+  sigma: 0.25
+  temperature: 0.03
+
+Pendulum-v1:
+  total_steps: 10_000_000
+  normalize_observations: true
+  policy: fourier
+  policy_options: {order: 2}
+  population: 14
+  n_episodes: 32
+  sigma: 0.5
+  temperature: 0.03

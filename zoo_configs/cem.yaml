@@ -1,0 +1,44 @@
+CartPole-v1:
+  total_steps: 300_000
+  normalize_observations: true
+  population: 64
+  n_episodes: 2
+
+Acrobot-v1:
+  total_steps: 2_000_000
+  normalize_observations: true
+  net_arch: [8]
+  population: 16
+  n_episodes: 4
+  sigma: 0.25
+  elite_fraction: 0.25
+  noise_decay: 0.95
+
+MountainCar-v0:
+  total_steps: 3_000_000
+  normalize_observations: true
+  policy: fourier
+  policy_options: {order: 3}
+  population: 128
+  n_episodes: 2
+
+MountainCarContinuous-v0:
+  total_steps: 3_000_000
+  normalize_observations: true
+  population: 64
+  n_episodes: 4
+  sigma: 1.0
+  elite_fraction: 0.25
+  noise_decay: 0.95
+
+Pendulum-v1:
+  total_steps: 4_000_000
+  normalize_observations: true
+  policy: polynomial
+  policy_options: {degree: 3}
+  population: 128
+  n_episodes: 4
+  sigma: 1.0
+  elite_fraction: 0.1
+  noise_decay: 0.97
+  extra_noise: 0.5

@@ -1,0 +1,36 @@
+CartPole-v1:
+  total_steps: 150_000
+  normalize_observations: true
+  degree: 3
+  target_kl: [0.01, 0.0025]
+  n_episodes: 16
+  gamma: 0.99
+
+Acrobot-v1:
+  total_steps: 300_000
+  normalize_observations: true
+  degree: 3
+  target_kl: [0.03, 0.0075]
+  n_episodes: 128
+  gamma: 0.99
+
+MountainCarContinuous-v0:
+  total_steps: 1_500_000
+  normalize_observations: true
+  policy: fourier
+  policy_options: {order: 3}
+  gamma: 1.0
+  log_std_init: 0.7
+  target_kl: [0.05, 0.01]
+  n_episodes: 64
+
+Pendulum-v1:
+  total_steps: 1_000_000
+  normalize_observations: true
+  degree: 3
+  policy: fourier
+  policy_options: {order: 3}
+  target_kl: [0.1, 0.025]
+  n_episodes: 128
+  gamma: 1.0
+  log_std_init: -1.0

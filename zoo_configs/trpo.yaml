@@ -1,0 +1,34 @@
+CartPole-v1:
+  total_steps: 80_000
+  normalize_observations: true
+  net_arch: [32]
+  critic: linear
+  target_kl: [0.01, 0.001]
+
+Acrobot-v1:
+  total_steps: 150_000
+  normalize_observations: true
+  net_arch: [32]
+  critic: linear
+  target_kl: [0.03, 0.005]
+
+MountainCar-v0:
+  total_steps: 400_000
+  normalize_observations: true
+  policy: fourier
+  policy_options: {order: 3}
+  critic: fourier
+  n_steps: 256
+  target_kl: [0.1, 0.005]
+  gae_lambda: 0.95
+
+Pendulum-v1:
+  total_steps: 150_000
+  normalize_observations: true
+  net_arch: [32]
+  critic: fourier
+  gamma: 0.97
+  gae_lambda: 0.8
+  n_steps: 200
+  log_std_init: 0.0
+  target_kl: [0.1, 0.02]
