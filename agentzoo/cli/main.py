@@ -9,7 +9,7 @@ from pathlib import Path
 
 import typer
 
-from agentzoo.cli import authoring, exporting, inspecting, ranking, training
+from agentzoo.cli import authoring, exporting, inspecting, lab, ranking, training
 from agentzoo.errors import NonFiniteError, UsageError
 
 app = typer.Typer(
@@ -20,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (training, inspecting, exporting, ranking, authoring):
+for module in (training, inspecting, exporting, ranking, authoring, lab):
     for name, command in module.COMMANDS.items():
         app.command(name)(command)
 

@@ -8,7 +8,7 @@ import gymnasium as gym
 # derive both. The start is a uniform choice, a zero gain, or a primitive with zero weights.
 TASKS: dict[str, tuple[str, dict[str, Any], float, float]] = {
     "agentzoo/TwoState-v0": ("FiniteMDP", {"start": (0.8, 0.2)}, 74.85, 198.4),
-    "agentzoo/LQR-v0": ("LQR", {}, -10.249307, -2.600898),
+    "agentzoo/LQR-v0": ("LQR", {}, -10.249307, -2.567920),
     "agentzoo/MinimumMotorCommand-v0": ("Joint", {}, -0.560544, -0.012340),
     "agentzoo/TwoGoals-v0": ("Joint", {"halfway_weight": 100.0}, -27.399774, -0.205018),
 }

@@ -62,7 +62,9 @@ class FiniteMDP(OwnTask):
         start: ArrayLike | None = None,
         terminal: ArrayLike | None = None,
     ) -> None:
-        n, m = (*np.shape(rewards), 0, 0)[:2]
+        if _numbers("rewards", rewards).ndim != 2:
+            raise UsageError("rewards needs a row for each state, with a number for each action.")
+        n, m = np.shape(rewards)
         self.rewards = _array("rewards", rewards, n, m)
         self.transitions = _probabilities("transitions", transitions, n, m, n)
         self.start = _probabilities("start", np.full(n, 1 / n) if start is None else start, n)
@@ -77,7 +79,7 @@ class FiniteMDP(OwnTask):
 class LQR(OwnTask):
     """`x' = a x + b u + noise`, with reward `-(x q x + u r u)`.
 
-    `noise` and `start` are covariances. A number in place of a matrix is that multiple of the identity.
+    `noise` and `start` are covariances. A plain number stands for that multiple of the identity.
     """
 
     def __init__(
@@ -89,8 +91,8 @@ class LQR(OwnTask):
         noise: ArrayLike = 0.01,
         start: ArrayLike = 1.0,
     ) -> None:
-        n = len(np.atleast_2d(a))
-        m = np.shape(b)[-1] if np.ndim(b) else n
+        n = len(np.atleast_2d(_numbers("a", a)))
+        m = np.shape(b)[-1] if _numbers("b", b).ndim else n
         given = {
             "a": (a, n, n),
             "b": (b, n, m),
@@ -100,10 +102,7 @@ class LQR(OwnTask):
             "start": (start, n, n),
         }
         self.a, self.b, self.q, self.r, self.noise, self.start = (
-            _array(
-                name, value if np.ndim(value) else np.multiply(value, np.eye(rows)), rows, columns
-            )
-            for name, (value, rows, columns) in given.items()
+            _matrix(name, *parts) for name, parts in given.items()
         )
         roots = [_root("noise", self.noise), _root("start", self.start)]
         super().__init__(own_tasks.LQR, [n, m, self.a, self.b, self.q, self.r, *roots], 2 * n, n)
@@ -124,8 +123,20 @@ class Joint(OwnTask):
         self.action_space = Box(-_NO_BOUND, _NO_BOUND, (1,))
 
 
+def _numbers(name: str, value: ArrayLike) -> Array:
+    try:
+        return np.array(value, float)
+    except (TypeError, ValueError):
+        raise UsageError(f"{name} must hold numbers, in rows of one length.") from None
+
+
+def _matrix(name: str, value: ArrayLike, rows: int, columns: int) -> Array:
+    array = _numbers(name, value)
+    return _array(name, array if array.ndim else array * np.eye(rows), rows, columns)
+
+
 def _array(name: str, value: ArrayLike, *shape: int) -> Array:
-    array = np.array(value, float)
+    array = _numbers(name, value)
     if array.shape != shape or not array.size or not np.isfinite(array).all():
         raise UsageError(
             f"{name} must hold finite numbers in the shape {shape}; its shape is {array.shape}."

@@ -16,7 +16,7 @@ _MOST_STEPS = 100_000
 
 
 class Lookup(nn.Module, ABC):
-    """Compiled code only picks the row, so a subclass may make its table in any way."""
+    """Compiled code only picks the row, so an `OpenLoop` may make its table in any way."""
 
     weight: nn.Parameter
     """The one parameter, which is flat."""

@@ -10,7 +10,7 @@ from agentzoo.data.spaces import Spaces
 from agentzoo.models.distributions import Distribution
 from agentzoo.models.features import Cosines, Polynomial, RadialBases
 from agentzoo.models.heads import Head
-from agentzoo.models.lookup import Lookup
+from agentzoo.models.lookup import Lookup, OpenLoop, Table
 from agentzoo.models.networks import Dense
 from agentzoo.models.normalizer import Normalizer
 
@@ -59,7 +59,8 @@ class Policy(nn.Module):
         """A subclass may compute something else, and a population's rows lack frozen weights."""
         network = self.network
         dense = type(network) is Dense and type(network.features) in _TWINNED_FEATURES
-        lookup = isinstance(network, Lookup) and type(network).forward is Lookup.forward
+        motion = isinstance(network, OpenLoop) and type(network).forward is Lookup.forward
+        lookup = motion or type(network) is Table
         return (dense or lookup) and all(p.requires_grad for p in self.parameters())
 
     def trainable(self) -> dict[str, nn.Parameter]:

@@ -105,8 +105,9 @@ class DiscreteDMP(Primitive):
             fading = phase = np.exp(-_PHASE_DECAY * np.arange(steps) / steps)
             centres = np.exp(-_PHASE_DECAY * np.linspace(0, 1, kernels))
         else:
-            # The phase is a second spring, and its speed is what fades.
-            phase = _spring(np.zeros((steps, 1)), 1 / steps, False)[:, 0]
+            # The phase is a second spring, and its speed is what fades. It runs at half the pace,
+            # or the kernels would all pass in the first half of the motion.
+            phase = _spring(np.zeros((steps, 1)), 0.5 / steps, False)[:, 0]
             fading, centres = (
                 np.diff(phase, prepend=0) * steps / WEIGHT_SCALE,
                 np.linspace(0, 1, kernels),
