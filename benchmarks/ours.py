@@ -15,7 +15,9 @@ def train(algorithm: str, env: str, steps: int, busy_seconds: float = 0.0, **set
         for name, field in agentzoo.algorithms()[algorithm].settings_class.model_fields.items()
     }
     del defaults["schedules"]
-    agent = agentzoo.make(algorithm, source, **defaults | {"compile": True} | settings)
+    agent = agentzoo.make(
+        algorithm, source, **defaults | {"compile": True, "device": "cpu"} | settings
+    )
     agent.learn(settings.get("learning_starts", 0))
 
     def work() -> int:

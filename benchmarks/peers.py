@@ -65,6 +65,7 @@ def sb3_like(
     steps: int,
     n_envs: int = 1,
     policy: str = "MlpPolicy",
+    device: str = "cpu",
     **keywords: Any,
 ) -> Work:
     import importlib
@@ -74,7 +75,7 @@ def sb3_like(
 
     torch.set_num_threads(1)
     kind = getattr(importlib.import_module(package), algorithm)
-    model = kind(policy, make_vec_env(env, n_envs), device="cpu", seed=0, **keywords)
+    model = kind(policy, make_vec_env(env, n_envs), device=device, seed=0, **keywords)
     model.learn(keywords.get("learning_starts", 0))
 
     def work() -> int:

@@ -35,14 +35,16 @@ class PoolLanes(Lanes):
 
     def reset(self, lanes: Array, seeds: list[int]) -> None:
         observations, info = self.pool.reset(lanes.astype(np.int32))
-        self.observations[info["env_id"]] = observations
+        # An open-loop policy's clock follows the env's own columns.
+        self.observations[info["env_id"], : observations.shape[1]] = observations
 
     def step(self, lanes: Array, actions: Array) -> None:
         observations, rewards, terminated, truncated, info = self.pool.step(
             actions, lanes.astype(np.int32)
         )
         rows = info["env_id"]
-        self.next_observations[rows], self.rewards[rows] = observations, rewards
+        self.next_observations[rows, : observations.shape[1]] = observations
+        self.rewards[rows] = rewards
         self.terminated[rows], self.truncated[rows] = terminated, truncated
 
     def close(self) -> None:
