@@ -6,11 +6,20 @@ from torch import Tensor
 
 from agentzoo.system import require_memory
 
+_CPU = torch.device("cpu")
+
 
 def derive_seed(seed: int, purpose: str) -> int:
     """An independent 63-bit seed for each use of a run's seed."""
     words = np.random.SeedSequence([seed, *purpose.encode()]).generate_state(1, np.uint64)
     return int(words[0]) >> 1
+
+
+def upload(tensor: Tensor, device: torch.device) -> Tensor:
+    """A CPU tensor on `device`. Unless its memory is pinned, a copy waits for the GPU's queue."""
+    if device == _CPU:
+        return tensor
+    return tensor.pin_memory().to(device, non_blocking=True)
 
 
 class Random:
@@ -24,16 +33,16 @@ class Random:
         # A population is held about four times over: noise, candidates and their copies.
         size = 16.0 * torch.Size(shape).numel()
         require_memory(size, "Drawing so many numbers", "Lower population or net_arch.")
-        return torch.randn(shape, generator=self.generator).to(self.device)
+        return upload(torch.randn(shape, generator=self.generator), self.device)
 
     def uniform(self, *shape: int) -> Tensor:
         require_memory(
             16.0 * torch.Size(shape).numel(), "Drawing so many numbers", "Lower population."
         )
-        return torch.rand(shape, generator=self.generator).to(self.device)
+        return upload(torch.rand(shape, generator=self.generator), self.device)
 
     def integers(self, below: int, *shape: int) -> Tensor:
-        return torch.randint(below, shape, generator=self.generator).to(self.device)
+        return upload(torch.randint(below, shape, generator=self.generator), self.device)
 
     def minibatches(self, rows: int, size: int, passes: int) -> Tensor:
         """`[minibatches, size]` row numbers, shuffled for each pass.
@@ -42,7 +51,9 @@ class Random:
         """
         size = min(size, rows)
         orders = torch.cat([torch.randperm(rows, generator=self.generator) for _ in range(passes)])
-        return torch.cat([orders, orders[: -len(orders) % size]]).view(-1, size).to(self.device)
+        return upload(
+            torch.cat([orders, orders[: -len(orders) % size]]).view(-1, size), self.device
+        )
 
     def seeds(self, count: int) -> Tensor:
         """Episode seeds, on the CPU. None of them is one that evaluation uses."""

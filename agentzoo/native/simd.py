@@ -100,9 +100,7 @@ def where(condition: Any, if_true: Real, if_false: Real) -> Real:
 
 @overload(where, target="generic")  # type: ignore[untyped-decorator]
 def _where_on_numbers(condition: Any, if_true: Any, if_false: Any) -> Any:
-    if isinstance(condition, types.Boolean):
-        return lambda condition, if_true, if_false: if_true if condition else if_false
-    return None
+    return where if isinstance(condition, types.Boolean) else None
 
 
 for _python, _llvm in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():

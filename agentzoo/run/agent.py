@@ -173,6 +173,8 @@ class Agent:
 
     def save(self, path: checkpoint.PathLike) -> None:
         """Write a checkpoint, atomically. In mid-request it holds the state of the last update."""
+        if self._loop is not None:
+            self._loop.count_episodes()
         if self._collector and (
             wrapper := vec_normalize.wrapper_of(self._collector.source.instance)
         ):

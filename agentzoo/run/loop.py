@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
 from torch import Tensor
@@ -12,6 +12,7 @@ from agentzoo.core.collecting.collector import SHORTEST_CAP, Collector
 from agentzoo.core.collecting.harvest import StoppedError
 from agentzoo.core.reporter import Reporter
 from agentzoo.data.random import derive_seed
+from agentzoo.data.requests import Episodes
 from agentzoo.data.rollout import Rollout, VectorStep
 from agentzoo.errors import NonFiniteError
 from agentzoo.models.optimizer import Optimizer
@@ -61,12 +62,15 @@ class Loop:
                 reporter.on_start(agent)
                 endings.callback(reporter.on_end, agent)
             self.collector.actor.refresh()
+            if not self._listeners["on_step"]:
+                endings.enter_context(self.collector.on_device())
+                endings.callback(self.count_episodes)
             self._clock = time.perf_counter()
             try:
-                while agent.num_timesteps < self.end and not stop.is_set():
-                    self._iterate()
-            except StoppedError:
-                pass
+                with suppress(StoppedError):
+                    while agent.num_timesteps < self.end and not stop.is_set():
+                        self._iterate()
+                self._check()
             except NonFiniteError as error:
                 raise NonFiniteError(error.cause, agent.num_timesteps + (error.step or 0)) from None
             finally:
@@ -106,14 +110,19 @@ class Loop:
         self.metrics = self._tell(rollout) or self.metrics
         algorithm.num_updates += 1
         # Only now, so that the update saw the same normaliser as the policy that acted.
-        collector.actor.take_in(sums)
-        collector.actor.refresh()
-        agent.tally.add(rollout)
+        if collector.resident is None:
+            collector.actor.take_in(sums)
+            collector.actor.refresh()
+            agent.tally.add(rollout)
+        else:
+            collector.resident.after_update()
+            if isinstance(request, Episodes):
+                agent.tally.add(rollout)
 
         row_is_due = after // self._log_every > before // self._log_every
         # Reading a GPU's flag makes the CPU wait for it.
         if row_is_due or algorithm.device.type == "cpu":
-            self._check_optimizers()
+            self._check()
         if row_is_due:
             self._log_row()
         if listeners["on_update"]:
@@ -130,7 +139,18 @@ class Loop:
             finally:
                 algorithm.eval()
 
-    def _check_optimizers(self) -> None:
+    def count_episodes(self) -> None:
+        """Bring the tally up to date with envs that run on a GPU. It waits for the GPU."""
+        if self.collector.resident:
+            tally = self.agent.tally
+            episodes, returns, lengths = self.collector.resident.take_finished()
+            tally.episodes += episodes
+            tally.returns += returns
+            tally.lengths += lengths
+
+    def _check(self) -> None:
+        if self.collector.resident:
+            self.collector.resident.check()
         for optimizer in self._optimizers:
             if optimizer.take_refusals():
                 raise NonFiniteError(
@@ -143,12 +163,13 @@ class Loop:
 
     def _log_row(self) -> None:
         agent = self.agent
-        self._notify([])
-        row = agent.tally.close_row(agent.num_timesteps, self.algorithm.num_updates)
+        self.count_episodes()
         metrics = {
             name: float(v.detach() if isinstance(v, Tensor) else v)
             for name, v in self.metrics.items()
         }
+        self._notify([])  # After the waiting, so that the GPU's queue counts as learning time.
+        row = agent.tally.close_row(agent.num_timesteps, self.algorithm.num_updates)
         agent.log(metrics | row)
         self._clock = time.perf_counter()
 

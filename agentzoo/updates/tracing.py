@@ -21,6 +21,7 @@ class _Recorder(TorchDispatchMode):
         super().__init__()  # type: ignore[no-untyped-call]
         self.digest = hashlib.sha256()
         self.numbers: dict[int, int] = {}
+        self.on_gpu = not all(tensor.is_cpu for tensor in inputs)
         self.kept: list[Tensor] = []  # An id is unique only while its tensor lives.
         for tensor in inputs:
             self.digest.update(self.number(tensor).encode())
@@ -49,11 +50,25 @@ class _Recorder(TorchDispatchMode):
             masked = any(getattr(leaf, "dtype", None) is torch.bool for leaf in tree_leaves(args))
             if masked or func is not torch.ops.aten.index.Tensor:
                 raise NotCompilableError(f"its path or its shapes depend on values ({func})")
+        if self.on_gpu and _crosses_devices(func, args, kwargs or {}):
+            raise NotCompilableError(f"it copies between the CPU and the GPU ({func})")
         described = [self.describe(value) for value in tree_leaves((args, kwargs))]
         result = func(*args, **(kwargs or {}))
         made = [self.number(value) for value in tree_leaves(result) if isinstance(value, Tensor)]
         self.digest.update(f"{func} {list(kwargs or ())} {described} {made}".encode())
         return result
+
+
+def _crosses_devices(func: Any, args: Any, kwargs: dict[str, Any]) -> bool:
+    """A CPU tensor of one number may enter arithmetic, since it is passed by value."""
+    on_cpu = [leaf for leaf in tree_leaves(args) if isinstance(leaf, Tensor) and leaf.is_cpu]
+    if func is torch.ops.aten.lift_fresh.default:  # `torch.tensor(values, device=...)`
+        return not on_cpu
+    if func is torch.ops.aten._to_copy.default:
+        return bool(kwargs.get("device", args[0].device).type != args[0].device.type)
+    if func is torch.ops.aten.copy_.default:
+        return len(on_cpu) == 1
+    return func is torch.ops.aten.index.Tensor and bool(on_cpu) and not args[0].is_cpu
 
 
 def fingerprint(function: FlatFunction, inputs: list[Tensor]) -> str:

@@ -3,17 +3,19 @@
 import functools
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast
 
 import torch
 from torch import Tensor
 
+from agentzoo.cuda import graphs
+from agentzoo.data.random import upload
 from agentzoo.data.rollout import Batch
 from agentzoo.models.torch_optimizer import TorchOptimizer
 from agentzoo.stopwatch import COMPILING
 from agentzoo.updates import inductor
-from agentzoo.updates.tracing import NotCompilableError, fingerprint
+from agentzoo.updates.tracing import FlatFunction, NotCompilableError, fingerprint
 
 if TYPE_CHECKING:
     from agentzoo.core.algorithm import Algorithm
@@ -62,11 +64,12 @@ class Update:
         self.variants: dict[tuple[Any, ...], tuple[inductor.Runner, list[str]]] = {}
         mode = algorithm.settings.compile
         self.enabled = mode is True or (mode == "auto" and algorithm.built_in_modules_only)
-        self.enabled &= algorithm.device.type == "cpu" and inductor.has_compiler()
+        self._as_graph = replays_graphs(algorithm.device)
+        self.enabled &= self._as_graph or inductor.has_compiler()
         self.enabled &= not any(isinstance(m, TorchOptimizer) for m in algorithm.modules())
         # An open loop is unrolled over a whole episode, which would take minutes to compile.
         self.enabled &= not algorithm.spaces.observations.clock
-        self._at_once = mode is True
+        self._at_once = mode is True or self._as_graph  # A capture takes milliseconds.
         self._weights = sum(p.numel() for p in algorithm.parameters() if p.requires_grad)
         # Where each of the algorithm's tensors is kept. They are looked up at every call, so that
         # one which was replaced between updates is not missed.
@@ -101,6 +104,8 @@ class Update:
             self._read_settings()
         inputs.append(self._coefficients)
         inputs += [store[name] for store, name in self._slots]
+        if self._as_graph:  # It works on the very tensors that it was captured with.
+            shapes += [store[name].data_ptr() for store, name in self._slots]
 
         variant = self.variants.get(tuple(shapes)) or self._compile(
             tuple(shapes), arguments, inputs
@@ -122,7 +127,8 @@ class Update:
         """Float settings are inputs, so that a schedule or a new rate needs no new code."""
         before, self._settings = self._settings, self.algorithm.settings
         self._floats = {name: value for name, value in self._settings if isinstance(value, float)}
-        self._coefficients = torch.tensor(list(self._floats.values()))
+        values = torch.tensor(list(self._floats.values()))
+        self._coefficients = upload(values, self.algorithm.device)
         if before is not None and any(
             name not in (*self._floats, "total_steps", "schedules")
             and value != getattr(before, name)
@@ -150,11 +156,13 @@ class Update:
             # Compiled code needs at least one result.
             return [value.detach().clone() for value in metrics.values()] or [torch.zeros(())]
 
+        # Autograd ties each weight to the stream that used it, which must be the capture's.
+        stream = graphs.aside(self.algorithm.device) if self._as_graph else nullcontext()
         try:
-            with COMPILING.running(), self._state_restored():
+            with COMPILING.running(), self._state_restored(), stream:
                 key = fingerprint(flat_update, inputs)
             with COMPILING.running(), self._state_restored():
-                self.variants[shapes] = inductor.load_or_build(key, flat_update, inputs), names
+                self.variants[shapes] = self._build(key, flat_update, inputs), names
         except Exception as error:
             if self.algorithm.settings.compile is True:
                 raise
@@ -162,6 +170,12 @@ class Update:
             _log.warning("%s runs eagerly: %s", self.method.__qualname__, reason)
             self.enabled = False
         return self.variants.get(shapes)
+
+    def _build(self, key: str, function: FlatFunction, inputs: list[Tensor]) -> inductor.Runner:
+        if not self._as_graph:
+            return inductor.load_or_build(key, function, inputs)
+        given = len(inputs) - len(self._slots)
+        return graphs.CapturedFunction(function, inputs[:given], inputs[given:])
 
     @contextmanager
     def _coefficients_as_settings(self, coefficients: Tensor) -> Iterator[None]:
@@ -182,6 +196,10 @@ class Update:
             for (store, name), (tensor, values) in zip(self._slots, saved, strict=True):
                 store[name] = tensor
                 tensor.detach().copy_(values)
+
+
+def replays_graphs(device: torch.device) -> bool:
+    return device.type == "cuda"
 
 
 def _has_rows(argument: Any) -> bool:

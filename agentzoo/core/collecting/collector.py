@@ -1,8 +1,12 @@
 """Chooses how to run an env, and turns what comes back into a `Rollout`."""
 
+import functools
+import importlib.util
 import logging
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -13,6 +17,7 @@ from agentzoo.core.collecting.harvest import NO_LIMIT, Harvest, Observer
 from agentzoo.core.collecting.stepped import SteppedRunner
 from agentzoo.core.registry import registry
 from agentzoo.core.settings import Settings
+from agentzoo.data.random import upload
 from agentzoo.data.requests import Episodes, Request, Steps
 from agentzoo.data.rollout import Rollout, row_width
 from agentzoo.data.spaces import Array
@@ -22,12 +27,16 @@ from agentzoo.native.keys import env_seed
 from agentzoo.native.ledger import DISCOUNTED, RETURN, Ledger, abandon, close_table, new_ledger
 from agentzoo.system import require_memory, usable_cores
 
+if TYPE_CHECKING:
+    from agentzoo.core.collecting.resident import ResidentRunner
+
 _log = logging.getLogger("agentzoo")
 
 # An env that states no time limit may never end. Its episodes get an equal share of the steps
 # that are left, within these bounds.
 SHORTEST_CAP, LONGEST_CAP = 1000, 100_000
 _NO_ROWS = np.zeros(0, np.int64)
+_NO_SUMS = np.zeros((0, 0))
 
 
 class Collector:
@@ -46,6 +55,8 @@ class Collector:
         self._stand_ins &= source.spaces.observations.preset is None
         self._stepped: dict[bool, SteppedRunner] = {}
         self._compiled: CompiledRunner | None = None
+        self.resident: ResidentRunner | None = None
+        """Set while the envs are on a GPU. It then keeps the observations' sums to itself."""
         as_observed = source.spaces.observations.preset is None
         may_compile = settings.backend == "auto" and as_observed and actor.compiled
         if may_compile and (world := source.compiled_world()):
@@ -58,6 +69,29 @@ class Collector:
         """What serves requests that need no exact seeds."""
         return "compiled" if self._compiled else self._stepped_runner(exact=False).lanes.name
 
+    @contextmanager
+    def on_device(self) -> Iterator[None]:
+        """Keep the envs on the policy's GPU meanwhile, if they can be. It allows no observer."""
+        runner = self._resident_runner
+        if runner is None or self._compiled is None:
+            yield
+            return
+        runner.move_in(self.ledger, self._compiled.states)
+        self.resident = runner
+        try:
+            yield
+        finally:
+            self.resident = None
+            runner.copy_out(self.ledger, self._compiled.states)
+
+    @functools.cached_property
+    def _resident_runner(self) -> "ResidentRunner | None":
+        if self._compiled is None or not can_run_kernels(self._device):
+            return None
+        from agentzoo.core.collecting.resident import ResidentRunner
+
+        return ResidentRunner(self._compiled.world, self.actor.policy, self.settings)
+
     def collect(
         self, request: Request, observer: Observer | None = None, steps_left: int = NO_LIMIT
     ) -> tuple[Rollout, Array]:
@@ -68,6 +102,8 @@ class Collector:
         if isinstance(request, Steps):
             request.check(self.settings.n_envs, self.source.spaces, self.actor.size)
             self._require_table(request.count * self.settings.n_envs)
+            if self.resident:
+                return self.resident.steps(request, limit), _NO_SUMS
             runner = self._compiled or self._stepped_runner(exact=False)
             harvest = runner.steps(request, self.ledger, limit, observer)
             return self._rollout(request, harvest, request.count), harvest.sums
@@ -93,16 +129,19 @@ class Collector:
             else request.seeds.numpy(force=True)
         )
         ledger = new_ledger(keys)
-        runner = self._compiled or self._stepped_runner(exact)
-        # One step past the cap tells an episode that was cut from one that ended there.
-        harvest = runner.episodes(request, ledger, limit + capped, observer)
+        if self.resident:
+            rollout, sums = self.resident.episodes(request, ledger, limit), _NO_SUMS
+        else:
+            runner = self._compiled or self._stepped_runner(exact)
+            # One step past the cap tells an episode that was cut from one that ended there.
+            harvest = runner.episodes(request, ledger, limit + capped, observer)
+            rollout, sums = self._rollout(request, harvest, int(ledger.times.max())), harvest.sums
         self.draws += 1
         if capped:
             self._note_cuts(ledger.times, limit)
-        rollout = self._rollout(request, harvest, int(ledger.times.max()))
         rollout.episode_returns, rollout.episode_lengths = ledger.totals[:, RETURN], ledger.times
         rollout.discounted_returns = ledger.totals[:, DISCOUNTED].copy()
-        return rollout, harvest.sums
+        return rollout, sums
 
     def _rollout(self, request: Request, harvest: Harvest, horizon: int) -> Rollout:
         table, lengths = harvest.table, harvest.lengths
@@ -114,7 +153,7 @@ class Collector:
         )
         tensors = torch.from_numpy(table), torch.from_numpy(cuts)
         if self._device.type != "cpu":
-            tensors = tensors[0].to(self._device), tensors[1].to(self._device)
+            tensors = upload(tensors[0], self._device), upload(tensors[1], self._device)
         size = self.source.spaces.observations.size
         return Rollout(
             tensors[0],
@@ -177,6 +216,8 @@ class Collector:
             runner.running = False
 
     def state(self) -> dict[str, Tensor]:
+        if self.resident and self._compiled:
+            self.resident.copy_out(self.ledger, self._compiled.states)
         arrays = self.ledger._asdict() | {"counts": np.array([self.draws, self.longest_episode])}
         if self._compiled:
             arrays["states"] = self._compiled.states
@@ -201,3 +242,18 @@ class Collector:
             runner.lanes.close()
         self._stepped.clear()
         self.source.close()
+
+
+def can_run_kernels(device: torch.device) -> bool:
+    return device.type == "cuda" and _has_numba_cuda()
+
+
+@functools.cache
+def _has_numba_cuda() -> bool:
+    found = importlib.util.find_spec("numba_cuda") is not None
+    if not found:
+        _log.warning(
+            "The envs run on the CPU, and only updates on the GPU. "
+            "To keep both there: pip install 'agentzoo[cuda]'"
+        )
+    return found

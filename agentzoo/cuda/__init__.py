@@ -1,0 +1,1 @@
+"""Runs compiled tasks and updates on an NVIDIA GPU."""
