@@ -12,7 +12,7 @@ from agentzoo.errors import UsageError
 from agentzoo.lab.measuring import Measurement
 from agentzoo.system import atomic_write
 
-STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+STYLE = {"axes.spines.top": False, "axes.spines.right": False}
 _TITLES = {
     "bias": "Relative bias (dotted: noise alone)",
     "variance": "Relative variance",
@@ -45,7 +45,9 @@ def plot(measurements: Mapping[str, Measurement], out: str | os.PathLike[str]) -
                 axes.xaxis.set_minor_locator(NullLocator())
             axes.grid(alpha=0.25)
         labels = [f"{label} ({one.against})" for label, one in measurements.items()]
-        figure.legend(axes.lines, labels, loc="outside right center", frameon=False)
+        legend = figure.legend(axes.lines, labels, loc="outside right center", frameon=False)
+        for text in legend.get_texts():
+            text.set_parse_math(False)  # Or a label with two dollar signs would be a formula.
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(path) as file:
             figure.savefig(file, format=kind, dpi=100)

@@ -37,7 +37,9 @@ def lstd(
     return solution
 
 
-def converging_discount(rollout: Rollout, features: Tensor, next_features: Tensor, gamma: float) -> float:
+def converging_discount(
+    rollout: Rollout, features: Tensor, next_features: Tensor, gamma: float
+) -> float:
     """`gamma`, or a smaller discount if the features grow faster than it shrinks them.
 
     Under a policy that lets the state blow up, the discounted sum has no finite value. LSTD still

@@ -121,7 +121,8 @@ class Cells(Features):
     def __init__(self, rows: list[tuple[float, float, int, int]], count: int) -> None:
         if count > _MOST_CELLS:
             raise UsageError(
-                f"That table would have over {_MOST_CELLS:,} cells. Use fewer bins, or another policy."
+                f"That table would have over {_MOST_CELLS:,} cells. "
+                "Use fewer bins, or another policy."
             )
         super().__init__(torch.tensor(rows))
         self.size = count

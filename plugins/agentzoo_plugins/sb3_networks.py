@@ -42,7 +42,7 @@ class Extracting(nn.Module):
 
 def extracting(
     blueprint: Blueprint,
-    extractor: Any = "FlattenExtractor",
+    extractor: Any = None,
     extractor_options: dict[str, Any] | None = None,
     activation: Any = None,
     normalize_images: bool = True,
@@ -68,6 +68,8 @@ def extracting(
     if shared and policy is not None:
         features: Any = policy.network.extractor
     else:
+        is_dict = isinstance(spaces.observations.space, Dict)
+        extractor = extractor or ("CombinedExtractor" if is_dict else "FlattenExtractor")
         kind = _resolve(extractor, torch_layers, _EXTRACTORS)
         features = kind(spaces.observations.space, **extractor_options or {})
         initialize(features, math.sqrt(2))
