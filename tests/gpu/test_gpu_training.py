@@ -1,7 +1,6 @@
 """The GPU's paths against the CPU's. Each test runs on a stand-in, and on a GPU if there is one."""
 
 import contextlib
-import copy
 import functools
 import importlib.util
 import logging
@@ -274,13 +273,26 @@ def test_a_save_between_log_rows_resumes_exactly(gpu, tmp_path):
 def test_an_observer_takes_the_envs_back_to_the_cpu(gpu):
     class Watches(Record):
         def on_step(self, agent, step):
-            self.rows.append(copy.copy(step))
+            self.rows.append(step)
 
     watcher, expected = Watches(), small("a2c", compile=False).learn(72)
     with gpu() as device:
         agent = small("a2c", device=device).learn(24).learn(24, reporters=[watcher]).learn(24)
     assert watcher.resident == [False] * 3
     close(agent.policy.vector(), expected.policy.vector())
+
+
+@pytest.mark.parametrize("backend", ["auto", "gymnasium"])
+@pytest.mark.parametrize(("name", "policy"), [("a2c", "mlp"), ("ddpg", "mlp"), ("enac", "dmp")])
+def test_the_cpu_can_act_on_copies_of_the_weights(name, policy, backend, monkeypatch):
+    """That is all it gets from a GPU, where its own tensors share their memory with NumPy."""
+    settings = {"policy": policy, "backend": backend, "normalize_observations": True}
+    expected, to_numpy = small(name, compile=False, **settings).learn(60), torch.Tensor.numpy
+    monkeypatch.setattr(torch.nn.Parameter, "is_cpu", False)
+    monkeypatch.setattr(torch.Tensor, "numpy", lambda *a, **k: to_numpy(*a, **k).copy())
+    agent = small(name, compile=False, **settings).learn(60)
+    close(agent.policy.normalizer.sums, expected.policy.normalizer.sums, 0)
+    close(agent.policy.vector(), expected.policy.vector(), 0)
 
 
 def test_steps_and_updates_are_replayed_without_reading_the_device(monkeypatch):
