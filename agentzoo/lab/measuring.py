@@ -77,7 +77,8 @@ class Measurement:
     @property
     def noise(self) -> Array:
         """The `bias` that an unbiased estimator would typically show with this many repeats."""
-        return np.sqrt(self.variance / self.estimates.shape[1])
+        noise: Array = np.sqrt(self.variance / self.estimates.shape[1])
+        return noise
 
     @property
     def angle(self) -> Array:

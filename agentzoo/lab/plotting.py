@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
@@ -12,7 +13,7 @@ from agentzoo.errors import UsageError
 from agentzoo.lab.measuring import Measurement
 from agentzoo.system import atomic_write
 
-STYLE = {"axes.spines.top": False, "axes.spines.right": False}
+STYLE: dict[Any, bool] = {"axes.spines.top": False, "axes.spines.right": False}
 _TITLES = {
     "bias": "Relative bias (dotted: noise alone)",
     "variance": "Relative variance",

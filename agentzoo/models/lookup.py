@@ -44,7 +44,7 @@ class Table(Lookup):
         self.weight = nn.Parameter(torch.zeros(cells.size * outputs))
 
     def table(self, weight: Tensor) -> Tensor:
-        return weight.unflatten(-1, (self.cells.size, self.outputs))
+        return torch.unflatten(weight, -1, (self.cells.size, self.outputs))
 
 
 class OpenLoop(Lookup):

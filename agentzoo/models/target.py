@@ -1,6 +1,7 @@
 """Slowly averaged copies of a policy or a critic."""
 
 import copy
+from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -9,11 +10,13 @@ from agentzoo.models.critics import Critic
 from agentzoo.models.networks import Dense
 from agentzoo.models.policy import Policy
 
+Source = TypeVar("Source", bound=Policy | Critic)
 
-class Target(nn.Module):
+
+class Target(nn.Module, Generic[Source]):
     """Called like the module that it trails. It shares that module's normaliser."""
 
-    def __init__(self, source: Policy | Critic) -> None:
+    def __init__(self, source: Source) -> None:
         super().__init__()
         self.copy = copy.deepcopy(source, {id(source.normalizer): source.normalizer})
         self.copy.requires_grad_(False)
@@ -24,7 +27,7 @@ class Target(nn.Module):
         return outputs
 
     @torch.no_grad()
-    def follow(self, source: Policy | Critic, tau: float) -> None:
+    def follow(self, source: Source, tau: float) -> None:
         """Move a share `tau` of the way to `source`."""
         for weight, goal in zip(self.copy.parameters(), source.parameters(), strict=True):
             weight.lerp_(goal, tau)

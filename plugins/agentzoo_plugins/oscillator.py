@@ -7,12 +7,16 @@ from torch import Tensor, nn
 
 import agentzoo as az
 
+# A small offset already bends a gait into a circle, so exploration must move it less than the rest.
+OFFSET_SCALE = 0.05
+
 
 class Oscillators(az.OpenLoop):
     """Each joint is `offset + amplitude * sin(phase)`, and each phase pulls on the others.
 
     The weights are: the log of the frequency, in units of one turn in `period` steps; each joint's
-    offset, amplitude and first phase; and with `coupled`, each pair's coupling and lag.
+    offset, in units of `OFFSET_SCALE`; its amplitude and its first phase; and with `coupled`, each
+    pair's coupling and lag.
     """
 
     def __init__(
@@ -27,7 +31,7 @@ class Oscillators(az.OpenLoop):
         self.rate, self.coupled = 2 * math.pi / period, coupled and joints > 1
         self.sizes = [1, joints, joints, joints, *[joints * joints] * (2 * self.coupled)]
         self.weight = nn.Parameter(torch.zeros(sum(self.sizes)))
-        self.weight.detach().split(self.sizes)[2].fill_(0.5)
+        self.weight.detach().split(self.sizes)[2].fill_(1.0)
 
     def table(self, weight: Tensor) -> Tensor:
         log_frequency, offset, amplitude, phase, *pairs = weight.split(self.sizes, -1)
@@ -36,7 +40,8 @@ class Oscillators(az.OpenLoop):
         # The common advance cancels in the differences, so only the rest is integrated.
         drifts = self._drifts(phase, *pairs) if self.coupled else phase[..., None, :]
         phases = drifts + advance[..., None] * times
-        motion: Tensor = offset[..., None, :] + amplitude[..., None, :] * phases.sin()
+        swing = amplitude[..., None, :] * phases.sin()
+        motion: Tensor = OFFSET_SCALE * offset[..., None, :] + swing
         return motion
 
     def _drifts(self, phase: Tensor, coupling: Tensor, lag: Tensor) -> Tensor:

@@ -233,7 +233,7 @@ def test_oscillators_follow_their_equations(coupled):
     )
     exact = []
     for _ in range(100):
-        exact.append(offset + amplitude * np.sin(phase))
+        exact.append(0.05 * offset + amplitude * np.sin(phase))
         pulls = [
             sum(
                 coupling[j, k] * math.sin(phase[k] - phase[j] - lag[j, k])
