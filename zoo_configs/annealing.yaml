@@ -43,3 +43,17 @@ Pendulum-v1:
   n_episodes: 32
   sigma: 0.5
   temperature: 0.03
+
+agentzoo/MinimumMotorCommand-v0:
+  total_steps: 600_000
+  policy: dmp
+  sigma: 1.0
+  sigma_range: 100.0
+  n_episodes: 1
+
+agentzoo/TwoGoals-v0:
+  total_steps: 600_000
+  policy: dmp
+  sigma: 1.0
+  sigma_range: 100.0
+  n_episodes: 1

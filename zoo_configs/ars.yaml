@@ -46,3 +46,15 @@ Pendulum-v1:
   sigma: [0.8, 0.2]
   learning_rate: [0.3, 0.075]
   elite_fraction: 1.0
+
+agentzoo/MinimumMotorCommand-v0:
+  total_steps: 600_000
+  policy: dmp
+  sigma: [0.3, 0.02]
+  learning_rate: [1.0, 0.3, 0.05, 0.001]
+
+agentzoo/TwoGoals-v0:
+  total_steps: 600_000
+  policy: dmp
+  sigma: [0.3, 0.02]
+  learning_rate: [1.0, 0.3, 0.05, 0.001]

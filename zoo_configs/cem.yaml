@@ -42,3 +42,28 @@ Pendulum-v1:
   elite_fraction: 0.1
   noise_decay: 0.97
   extra_noise: 0.5
+
+agentzoo/MinimumMotorCommand-v0:
+  total_steps: 300_000
+  policy: dmp
+  sigma: 3.0
+  extra_noise: 0.1
+  noise_decay: 0.9
+
+agentzoo/TwoGoals-v0:
+  total_steps: 300_000
+  policy: dmp
+  sigma: 3.0
+  extra_noise: 0.1
+  noise_decay: 0.9
+
+Swimmer-v5:
+  total_steps: 900_000
+  policy: oscillator
+  policy_options: {coupled: false}
+  common_seeds: false
+  n_envs: 20
+  population: 20
+  sigma: 1.0
+  extra_noise: 0.5
+  noise_decay: 0.94

@@ -7,11 +7,11 @@ CartPole-v1:
   normalize_observations: true
   gamma: 0.99
   target: double
-  n_steps: 3
-  train_freq: 4
+  n_steps: 5
+  loss: huber
   target_update_interval: 200
   exploration_final_eps: 0.04
-  learning_rate: [0.001, 0.00002]
+  learning_rate: [0.001, 0.0003, 0.000001]
 
 Acrobot-v1:
   total_steps: 50_000

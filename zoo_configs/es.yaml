@@ -42,3 +42,15 @@ Pendulum-v1:
   population: 64
   sigma: [0.8, 0.2]
   learning_rate: [0.12, 0.03]
+
+agentzoo/MinimumMotorCommand-v0:
+  total_steps: 600_000
+  policy: dmp
+  sigma: [0.3, 0.02]
+  learning_rate: [0.3, 0.1, 0.02, 0.001]
+
+agentzoo/TwoGoals-v0:
+  total_steps: 600_000
+  policy: dmp
+  sigma: [0.3, 0.02]
+  learning_rate: [0.3, 0.1, 0.02, 0.001]

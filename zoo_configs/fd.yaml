@@ -39,11 +39,25 @@ MountainCarContinuous-v0:
   learning_rate: [0.06, 0.015]
 
 Pendulum-v1:
-  total_steps: 5_000_000
+  total_steps: 8_000_000
   normalize_observations: true
-  policy: rbf
-  policy_options: {per_axis: 4}
+  policy: polynomial
+  policy_options: {degree: 3}
   population: 31
-  n_episodes: 4
-  sigma: [0.5, 0.15]
-  learning_rate: [0.12, 0.02]
+  n_episodes: 8
+  sigma: [0.6, 0.2]
+  learning_rate: [0.3, 0.03]
+
+agentzoo/MinimumMotorCommand-v0:
+  total_steps: 300_000
+  policy: dmp
+  method: central
+  sigma: 0.1
+  learning_rate: [0.3, 0.1, 0.02, 0.001]
+
+agentzoo/TwoGoals-v0:
+  total_steps: 300_000
+  policy: dmp
+  method: central
+  sigma: 0.1
+  learning_rate: [0.3, 0.1, 0.02, 0.001]

@@ -34,3 +34,61 @@ Pendulum-v1:
   gae_lambda: 0.7
   gamma: 0.98
   log_std_init: 0.0
+
+agentzoo/TwoState-v0:
+  total_steps: 20_000
+  policy: table
+  critic: table
+  solver: lstd
+  gae_lambda: 0.0
+  gamma: 0.9
+  n_steps: 32
+  target_kl: 0.05
+
+agentzoo/LQR-v0:
+  total_steps: 50_000
+  policy: linear
+  critic: polynomial
+  solver: lstd
+  gae_lambda: 0.0
+  gamma: 0.95
+  n_steps: 100
+  n_envs: 8
+  target_kl: 0.05
+  log_std_init: -1.5
+  normalize_observations: false
+
+Swimmer-v5:
+  total_steps: 300_000
+  normalize_observations: true
+  critic: linear
+  n_envs: 4
+  n_steps: 500
+  gamma: 0.999
+  gae_lambda: 0.97
+  target_kl: 0.1
+  log_std_init: 0.0
+
+Hopper-v5:
+  total_steps: 1_000_000
+  normalize_observations: true
+  net_arch: [32, 32]
+  critic: linear
+  n_envs: 8
+  n_steps: 256
+  target_kl: [0.04, 0.02, 0.01, 0.002]
+  gamma: 0.995
+  gae_lambda: 0.97
+  log_std_init: -0.3
+
+HalfCheetah-v5:
+  total_steps: 1_500_000
+  normalize_observations: true
+  net_arch: [32, 32]
+  activation: relu
+  critic: linear
+  n_steps: 256
+  target_kl: [0.1, 0.04, 0.01]
+  gamma: 0.97
+  gae_lambda: 0.9
+  log_std_init: -1.0

@@ -38,3 +38,23 @@ Pendulum-v1:
   gamma: 0.98
   std: fixed
   log_std_init: 0.0
+
+agentzoo/MinimumMotorCommand-v0:
+  total_steps: 600_000
+  policy: dmp
+  gamma: 1.0
+  std: fixed
+  log_std_init: -4.0
+  learning_rate: [0.3, 0.1, 0.005]
+  form: episode
+  baseline: optimal
+
+agentzoo/TwoGoals-v0:
+  total_steps: 600_000
+  policy: dmp
+  gamma: 1.0
+  std: fixed
+  log_std_init: -4.0
+  learning_rate: [0.3, 0.1, 0.005]
+  form: episode
+  baseline: optimal

@@ -52,3 +52,17 @@ Pendulum-v1:
   sigma: 0.5
   sharpness: 20.0
   min_sigma: [0.4, 0.1]
+
+agentzoo/MinimumMotorCommand-v0:
+  total_steps: 600_000
+  policy: dmp
+  sigma: 3.0
+  min_sigma: [0.5, 0.1, 0.02, 0.005]
+  population: 64
+
+agentzoo/TwoGoals-v0:
+  total_steps: 600_000
+  policy: dmp
+  sigma: 3.0
+  min_sigma: [0.5, 0.1, 0.02, 0.005]
+  population: 64
