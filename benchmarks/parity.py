@@ -109,7 +109,8 @@ def main() -> None:
             cells.append(f"{statistics.mean(scores):.0f} ({min(scores):.0f} to {max(scores):.0f})")
             seconds.append(statistics.median(times))
         print(
-            f"| {name} | {CASES[name][0]} | {CASES[name][1]:,} | {cells[0]} | {cells[1]} | {seconds[1] / seconds[0]:.1f}x |",
+            f"| {name} | {CASES[name][0]} | {CASES[name][1]:,} | {cells[0]} | {cells[1]} | "
+            f"{seconds[1] / seconds[0]:.1f}x |",
             flush=True,
         )
 

@@ -62,7 +62,7 @@ def main() -> None:
     arguments = parser.parse_args()
     seeds = range(FIRST_SEED, FIRST_SEED + arguments.seeds)
     print(
-        "| Env | Score | Chosen | Reached | Seconds | Steps | Whole process | Empty cache | Peer |\n"
+        "| Env | Score | Chosen | Reached | Seconds | Steps | Process | Empty cache | Peer |\n"
         + "|---" * 9
         + "|"
     )

@@ -58,3 +58,32 @@ agentzoo/TwoGoals-v0:
   policy: dmp
   sigma: [0.3, 0.02]
   learning_rate: [1.0, 0.3, 0.05, 0.001]
+
+Swimmer-v5:
+  total_steps: 300_000
+  normalize_observations: true
+  common_seeds: false
+  population: 2
+  n_envs: 2
+  elite_fraction: 1.0
+  sigma: 0.2
+  learning_rate: 0.15
+
+Hopper-v5:
+  total_steps: 2_000_000
+  normalize_observations: true
+  common_seeds: false
+  population: 16
+  sigma: 0.025
+  learning_rate: 0.01
+  alive_bonus_offset: -1.0
+
+HalfCheetah-v5:
+  total_steps: 2_000_000
+  normalize_observations: true
+  common_seeds: false
+  population: 32
+  n_envs: 32
+  elite_fraction: 0.25
+  sigma: 0.03
+  learning_rate: 0.02

@@ -1,1 +1,56 @@
-{}
+# For each env: the algorithm that reaches its reference score soonest, and changes to its config.
+
+CartPole-v1:
+  algorithm: cem
+  population: 128
+  n_episodes: 1
+  elite_fraction: 0.05
+
+Acrobot-v1:
+  algorithm: cem
+  net_arch: []
+  population: 64
+  n_episodes: 2
+  elite_fraction: 0.1
+  sigma: 1.0
+  max_episode_steps: 150
+
+MountainCar-v0:
+  algorithm: es
+
+MountainCarContinuous-v0:
+  algorithm: rwr
+
+Pendulum-v1:
+  total_steps: 3_000_000
+  algorithm: cem
+  population: 64
+  max_episode_steps: 120
+  noise_decay: 0.85
+
+agentzoo/TwoState-v0:
+  algorithm: nac
+
+agentzoo/LQR-v0:
+  algorithm: nac
+
+agentzoo/MinimumMotorCommand-v0:
+  algorithm: cem
+
+agentzoo/TwoGoals-v0:
+  algorithm: cem
+
+LunarLander-v3:
+  algorithm: ppo
+
+LunarLanderContinuous-v3:
+  algorithm: ppo
+
+Swimmer-v5:
+  algorithm: nac
+
+Hopper-v5:
+  algorithm: nac
+
+HalfCheetah-v5:
+  algorithm: nac

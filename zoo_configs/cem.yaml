@@ -32,16 +32,16 @@ MountainCarContinuous-v0:
   noise_decay: 0.95
 
 Pendulum-v1:
-  total_steps: 4_000_000
+  total_steps: 8_000_000
   normalize_observations: true
-  policy: polynomial
-  policy_options: {degree: 3}
+  policy: fourier
+  policy_options: {order: 3}
   population: 128
-  n_episodes: 4
+  n_episodes: 8
   sigma: 1.0
-  elite_fraction: 0.1
-  noise_decay: 0.97
+  elite_fraction: 0.15
   extra_noise: 0.5
+  noise_decay: 0.88
 
 agentzoo/MinimumMotorCommand-v0:
   total_steps: 300_000

@@ -39,14 +39,14 @@ MountainCarContinuous-v0:
   learning_rate: [0.06, 0.015]
 
 Pendulum-v1:
-  total_steps: 8_000_000
+  total_steps: 16_000_000
   normalize_observations: true
-  policy: polynomial
-  policy_options: {degree: 3}
-  population: 31
-  n_episodes: 8
-  sigma: [0.6, 0.2]
-  learning_rate: [0.3, 0.03]
+  policy: fourier
+  policy_options: {order: 3}
+  population: 127
+  n_episodes: 4
+  sigma: [0.2, 0.06]
+  learning_rate: [0.05, 0.005]
 
 agentzoo/MinimumMotorCommand-v0:
   total_steps: 300_000

@@ -58,6 +58,27 @@ agentzoo/LQR-v0:
   log_std_init: -1.5
   normalize_observations: false
 
+LunarLander-v3:
+  total_steps: 500_000
+  normalize_observations: true
+  net_arch: [32]
+  critic: linear
+  n_steps: 256
+  target_kl: [0.03, 0.005]
+  gamma: 0.995
+  gae_lambda: 0.97
+
+LunarLanderContinuous-v3:
+  total_steps: 500_000
+  normalize_observations: true
+  net_arch: [32]
+  critic: linear
+  n_steps: 256
+  target_kl: [0.03, 0.005]
+  gamma: 0.995
+  gae_lambda: 0.97
+  log_std_init: -0.5
+
 Swimmer-v5:
   total_steps: 300_000
   normalize_observations: true

@@ -23,3 +23,23 @@ Pendulum-v1:
   learning_rate: [0.002, 0.0001]
   gamma: 0.97
   log_std_init: 0.0
+
+LunarLander-v3:
+  total_steps: 600_000
+  normalize_observations: true
+  n_steps: 256
+  gamma: 0.999
+  gae_lambda: 0.98
+  ent_coef: [0.01, 0.0]
+  learning_rate: [0.001, 0.0005, 0.00002]
+
+LunarLanderContinuous-v3:
+  total_steps: 600_000
+  normalize_observations: true
+  n_steps: 256
+  gamma: 0.999
+  gae_lambda: 0.98
+  ent_coef: [0.01, 0.0]
+  learning_rate: [0.001, 0.0005, 0.00002]
+  log_std_init: -0.5
+  activation: tanh

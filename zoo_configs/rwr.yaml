@@ -43,15 +43,15 @@ MountainCarContinuous-v0:
   min_sigma: [0.1, 0.025]
 
 Pendulum-v1:
-  total_steps: 6_000_000
+  total_steps: 8_000_000
   normalize_observations: true
-  policy: rbf
-  policy_options: {per_axis: 4}
+  policy: fourier
+  policy_options: {order: 3}
   population: 128
-  n_episodes: 4
+  n_episodes: 8
   sigma: 0.5
   sharpness: 20.0
-  min_sigma: [0.4, 0.1]
+  min_sigma: [0.25, 0.05]
 
 agentzoo/MinimumMotorCommand-v0:
   total_steps: 600_000
