@@ -222,10 +222,10 @@ def test_finite_differences_close_the_gap_on_a_motor_task(env, example):
 
 
 @pytest.mark.slow
-def test_an_oscillator_swims(example):
+def test_the_figures_oscillator_swims(example):
     pytest.importorskip("envpool")
-    agent, _ = example("swimmer").train(seed=1)
-    assert agent.evaluate(5).mean > 250
+    agent, _ = example("swimmer").train(seed=0)
+    assert agent.evaluate(10).mean > 250
 
 
 def test_the_page_of_policies_is_current(example):

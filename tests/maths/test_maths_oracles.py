@@ -87,7 +87,9 @@ def test_vanilla_estimates(name, algorithm, settings):
 )
 def test_vanilla_estimates_on_the_other_problems(name, algorithm, settings):
     noisy = is_noisy(settings)
-    check_vanilla(Point(name, 1), algorithm, settings, 12 if noisy else 4, 0.2 if noisy else 0.1)
+    # At the LQR's second point the gradient is too small to stand out from the noise.
+    point = Point(name, int(name != "lqr_3d"))
+    check_vanilla(point, algorithm, settings, 12 if noisy else 4, 0.2 if noisy else 0.1)
 
 
 def test_gpomdp_without_a_baseline_is_reinforce_to_go():
