@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
-from gymnasium.vector import VectorEnv
+from gymnasium.vector import AsyncVectorEnv, VectorEnv
 
 from agentzoo.data.spaces import Spaces
 from agentzoo.envs.lanes import Env, Lanes, LocalLanes
@@ -64,7 +64,7 @@ class EnvSource:
         if self.is_vector or self.factory is None:
             self.factory, self.fixed_count = None, first.num_envs if self.is_vector else 1
         known = self.spec or _spec_of(first)
-        self.id: str | None = known.id if known else None
+        self.id: str | None = known.id if known else _id_in_workers(first)
         self.time_limit: int | None = known.max_episode_steps if known else None
 
     def compiled_world(self) -> World | None:
@@ -164,3 +164,16 @@ def _spec_of(env: Any) -> EnvSpec | None:
     single = getattr(env.unwrapped, "envs", [env])[0] if hasattr(env, "num_envs") else env
     spec = None if _is_vec_env(single) else single.spec
     return spec if isinstance(spec, EnvSpec) else None
+
+
+def _id_in_workers(env: Any) -> str | None:
+    """Read from the env's text, since a spec that cannot be pickled would kill its worker."""
+    inner = env.unwrapped
+    if isinstance(inner, AsyncVectorEnv):
+        text = inner.call("__str__")[0]
+    elif _is_vec_env(inner) and hasattr(inner, "remotes"):
+        text = inner.env_method("__str__", indices=0)[0]
+    else:
+        return None
+    innermost = str(text).rpartition("<")[2].rstrip(">")
+    return innermost if innermost in gym.registry else None

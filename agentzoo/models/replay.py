@@ -7,9 +7,11 @@ from torch import Tensor, nn
 
 from agentzoo.data.random import Random
 from agentzoo.data.rollout import (
+    END,
     OBSERVATION,
     REWARD,
     TERMINATED,
+    TIME,
     TRUNCATED,
     Rollout,
     Transitions,
@@ -17,6 +19,13 @@ from agentzoo.data.rollout import (
 )
 from agentzoo.data.spaces import Spaces
 from agentzoo.system import require_memory
+
+_FLAGS = slice(TERMINATED, TRUNCATED + 1)
+
+
+def _quick(tensor: Tensor) -> Any:
+    """On the CPU, a NumPy view, whose small operations cost a quarter of torch's."""
+    return tensor.numpy() if tensor.is_cpu else tensor
 
 
 class Replay(nn.Module):
@@ -42,55 +51,51 @@ class Replay(nn.Module):
         return min(self.added, self.capacity)
 
     def add(self, rollout: Rollout) -> None:
-        rows = (
-            rollout.table[-self.capacity :]
-            if rollout.table.shape[0] > self.capacity
-            else rollout.table
-        )
+        rows = _quick(rollout.table)[-self.capacity :]
         count, first = rows.shape[0], self.added % self.capacity
-        self._reserve(min(self.added + count, self.capacity), rows.device)
-        if first + count <= self.capacity:
-            self.table[first : first + count] = rows
-        else:
-            self.table[first:], self.table[: first + count - self.capacity] = rows.tensor_split(
-                [self.capacity - first]
-            )
+        self._reserve(min(self.added + count, self.capacity), rollout.table.device)
+        table, fitting = _quick(self.table), min(count, self.capacity - first)
+        table[first : first + fitting] = rows[:fitting]
+        if fitting < count:
+            table[: count - fitting] = rows[fitting:]
         if self.n_steps > 1:
-            self._link(rollout, count)
+            self._link(rollout, rows)
         vars(self)["added"] += count  # Past torch's slow `__setattr__`.
 
     def sample(self, count: int, random: Random, gamma: float) -> Transitions:
         require_memory(64.0 * count * self.table.shape[1], "One sample", "Lower batch_size.")
-        rows = random.integers(len(self), count)
-        table = self.table.index_select(0, rows)
-        spans = table.new_ones(count)
-        outcome = slice(
-            OBSERVATION + self.observation_size, OBSERVATION + 2 * self.observation_size
-        )
-        for k in range(1, self.n_steps):
-            successors = self.successors[rows]
-            goes_on = successors >= 0
-            rows = torch.where(goes_on, successors % self.capacity, rows)
-            later = self.table.index_select(0, rows)
-            table[:, REWARD] += goes_on * gamma**k * later[:, REWARD]
-            for columns in (outcome, slice(TERMINATED, TRUNCATED + 1)):
-                table[:, columns] = later[:, columns]
-            spans += goes_on
+        drawn = random.integers(len(self), count)
+        table, spans = self.table.index_select(0, drawn), self.table.new_ones(count)
+        if self.n_steps > 1:
+            self._extend(_quick(table), _quick(spans), _quick(drawn), gamma)
         return Transitions(table, self.observation_size, spans)
 
-    def _link(self, rollout: Rollout, count: int) -> None:
+    def _extend(self, sample: Any, spans: Any, rows: Any, gamma: float) -> None:
+        """Add the later rewards to each of `sample`'s steps, and give it the last one's outcome."""
+        table, successors = _quick(self.table), _quick(self.successors)
+        for k in range(1, self.n_steps):
+            following = successors[rows]
+            goes_on = following >= 0
+            rows = rows + goes_on * (following % self.capacity - rows)
+            sample[:, REWARD] += goes_on * table[rows, REWARD] * gamma**k
+            spans += goes_on
+        last, outcome = table[rows], OBSERVATION + self.observation_size
+        for columns in (slice(outcome, outcome + self.observation_size), _FLAGS):
+            sample[:, columns] = last[:, columns]
+
+    def _link(self, rollout: Rollout, rows: Any) -> None:
         """Note which step follows each new one, and join each env's steps to its earlier ones."""
-        steps = torch.arange(self.added, self.added + count, device=self.table.device)
-        if rollout.regular and count == len(rollout):
-            by_env = steps.view(-1, rollout.horizon)
-            if len(self.last_steps) == len(by_env):
-                # A row that the new steps overwrite gets its true successor just below.
-                goes_on = rollout.time[:: rollout.horizon] > 0
-                self.successors[self.last_steps % self.capacity] = by_env[:, 0].where(goes_on, -1)
-            self.last_steps = by_env[:, -1].clone()
-        else:
-            self.last_steps = steps[:0]
-        self.successors[steps % self.capacity] = (steps + 1).where(rollout.ends[-count:] == 0, -1)
+        numbers = torch.arange(self.added, self.added + len(rows), device=self.table.device)
+        steps, successors, length = _quick(numbers), _quick(self.successors), rollout.horizon
+        by_env = rollout.regular and len(rows) == len(rollout)
+        if by_env and self.last_steps.shape[0] * length == len(rows):
+            # A row that the new steps overwrite gets its true successor just below.
+            goes_on = rows[::length, TIME] > 0
+            successors[_quick(self.last_steps) % self.capacity] = (
+                goes_on * (steps[::length] + 1) - 1
+            )
+        vars(self)["last_steps"] = numbers[length - 1 :: length] if by_env else numbers[:0]
+        successors[steps % self.capacity] = (rows[:, END] == 0) * (steps + 2) - 1
 
     def _reserve(self, rows: int, device: torch.device) -> None:
         if rows > self.table.shape[0]:

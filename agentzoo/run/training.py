@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from agentzoo.core.registry import registry
 from agentzoo.core.reporter import Reporter, Row
@@ -145,7 +146,7 @@ def _last_agent(
         return load(folder.model, env, device=record.device, **changed)
     # It was killed before its first checkpoint.
     env = registered_id(record.env) if env is None else env
-    settings = record.settings | own_classes
+    settings: dict[str, Any] = record.settings | own_classes
     return make(record.algorithm, env, seed=record.seed, device=record.device, **settings)
 
 

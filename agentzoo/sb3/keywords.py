@@ -28,7 +28,10 @@ class Twin(NamedTuple):
 
 _RAW = {"n_envs": 1, "normalize_observations": False}
 _PLAIN = _RAW | {"rescale_values": False}
-_ON_POLICY, _NO_NOISE = _PLAIN | {"log_std_init": 0.0}, _PLAIN | {"noise_std": 0.0}
+_ON_POLICY, _NO_NOISE = (
+    _PLAIN | {"log_std_init": 0.0, "activation": "tanh"},
+    _PLAIN | {"noise_std": 0.0},
+)
 TWINS = {
     "a2c": Twin(sb3.A2C, _ON_POLICY, [64, 64], [], shares_extractor=True),
     "ppo": Twin(sb3.PPO, _ON_POLICY, [64, 64], [], shares_extractor=True),

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -81,6 +82,7 @@ class Update:
             if tensor is not None
         ]
         self._settings: Any = None
+        self._other_settings: dict[str, Any] = {}
         self._floats: dict[str, float] = {}
         self._coefficients = torch.zeros(0)
 
@@ -125,15 +127,14 @@ class Update:
 
     def _read_settings(self) -> None:
         """Float settings are inputs, so that a schedule or a new rate needs no new code."""
-        before, self._settings = self._settings, self.algorithm.settings
-        self._floats = {name: value for name, value in self._settings if isinstance(value, float)}
-        values = torch.tensor(list(self._floats.values()))
+        self._settings = self.algorithm.settings
+        others = dict(vars(self._settings), total_steps=None, schedules=None)
+        self._floats = {name: value for name, value in others.items() if type(value) is float}
+        values = torch.from_numpy(np.fromiter(self._floats.values(), np.float32))
         self._coefficients = upload(values, self.algorithm.device)
-        if before is not None and any(
-            name not in (*self._floats, "total_steps", "schedules")
-            and value != getattr(before, name)
-            for name, value in self._settings
-        ):
+        others.update(dict.fromkeys(self._floats, float))
+        if others != self._other_settings:
+            self._other_settings = others
             self.variants.clear()
 
     def _compile(

@@ -139,7 +139,7 @@ class WandB(az.Reporter):
         """W&B shows the sweep's values whatever the agent has, so a mismatch would go unseen."""
         for name, chosen in self.overrides().items():
             used = config.get(name)
-            if isinstance(used, float) and isinstance(chosen, float) and used != chosen:
+            if isinstance(used, float | list) and isinstance(chosen, float) and used != chosen:
                 raise az.UsageError(
                     f"The sweep chose {name}={chosen}, but the agent has {used}. Open the run "
                     "first, with wandb.init(), and pass **run.config to agentzoo.make."

@@ -288,6 +288,7 @@ def test_the_cpu_can_act_on_copies_of_the_weights(name, policy, backend, monkeyp
     """That is all it gets from a GPU, where its own tensors share their memory with NumPy."""
     settings = {"policy": policy, "backend": backend, "normalize_observations": True}
     expected, to_numpy = small(name, compile=False, **settings).learn(60), torch.Tensor.numpy
+    monkeypatch.setattr("agentzoo.models.replay._quick", lambda tensor: tensor)  # As on a GPU.
     monkeypatch.setattr(torch.nn.Parameter, "is_cpu", False)
     monkeypatch.setattr(torch.Tensor, "numpy", lambda *a, **k: to_numpy(*a, **k).copy())
     agent = small(name, compile=False, **settings).learn(60)
@@ -296,6 +297,7 @@ def test_the_cpu_can_act_on_copies_of_the_weights(name, policy, backend, monkeyp
 
 
 def test_steps_and_updates_are_replayed_without_reading_the_device(monkeypatch):
+    monkeypatch.setattr("agentzoo.models.replay._quick", lambda tensor: tensor)  # As on a GPU.
     reads = []
     for method in ("tolist", "numpy"):
         original = getattr(torch.Tensor, method)
