@@ -3,12 +3,11 @@
     python benchmarks/parity.py [ALGORITHM...]
 
 Both sides have 64x64 networks, raw observations and one thread. Each score is the mean of 20
-deterministic episodes on the stock env. Seconds leave out imports and compiling.
+deterministic episodes on the stock env.
 """
 
 import statistics
 import sys
-import time
 from typing import Any
 
 import gymnasium as gym
@@ -19,7 +18,6 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.noise import NormalActionNoise
 
 import agentzoo
-from agentzoo.stopwatch import COMPILING
 
 SEEDS = range(100, 105)
 OFF_POLICY = {
@@ -95,24 +93,14 @@ def theirs(name: str, seed: int) -> Any:
 
 def main() -> None:
     torch.set_num_threads(1)
-    torch.optim.Adam([torch.zeros(1)])  # Its first use imports the compiler.
-    print("| Algorithm | Env | Steps | Our scores | SB3's | Speed |\n" + "|---" * 6 + "|")
+    print("| Algorithm | Env | Steps | Ours | SB3's |\n" + "|---" * 5 + "|")
     for name in sys.argv[1:] or CASES:
-        cells, seconds = [], []
+        env, steps, *_ = CASES[name]
+        row = f"| {name} | {env} | {steps:,} |"
         for side in (ours, theirs):
-            scores, times = [], []
-            for seed in SEEDS:
-                start = time.perf_counter() - COMPILING.seconds
-                model = side(name, seed)
-                times.append(time.perf_counter() - COMPILING.seconds - start)
-                scores.append(score(model, CASES[name][0]))
-            cells.append(f"{statistics.mean(scores):.0f} ({min(scores):.0f} to {max(scores):.0f})")
-            seconds.append(statistics.median(times))
-        print(
-            f"| {name} | {CASES[name][0]} | {CASES[name][1]:,} | {cells[0]} | {cells[1]} | "
-            f"{seconds[1] / seconds[0]:.1f}x |",
-            flush=True,
-        )
+            scores = [score(side(name, seed), env) for seed in SEEDS]
+            row += f" {statistics.mean(scores):.0f} ({min(scores):.0f} to {max(scores):.0f}) |"
+        print(row, flush=True)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,18 @@ Acrobot-v1:
   gamma: 0.99
   learning_rate: [0.001, 0.0001]
 
+MountainCarContinuous-v0:
+  total_steps: 1_000_000
+  normalize_observations: true
+  policy: fourier
+  policy_options: {order: 3}
+  critic: fourier
+  n_steps: 512
+  gamma: 0.999
+  gae_lambda: 1.0
+  log_std_init: 0.7
+  learning_rate: [0.05, 0.005]
+
 Pendulum-v1:
   total_steps: 3_000_000
   normalize_observations: true

@@ -22,7 +22,7 @@ Acrobot-v1:
   learning_rate: [0.001, 0.00005]
 
 MountainCar-v0:
-  total_steps: 100_000
+  total_steps: 80_000
   normalize_observations: true
   gamma: 0.99
   target: double

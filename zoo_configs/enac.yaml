@@ -14,6 +14,15 @@ Acrobot-v1:
   n_episodes: 128
   gamma: 0.99
 
+MountainCar-v0:
+  total_steps: 1_500_000
+  normalize_observations: true
+  policy: fourier
+  policy_options: {order: 3}
+  n_episodes: 64
+  gamma: 1.0
+  target_kl: [0.1, 0.02]
+
 MountainCarContinuous-v0:
   total_steps: 1_500_000
   normalize_observations: true

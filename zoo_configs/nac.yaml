@@ -21,6 +21,18 @@ MountainCar-v0:
   target_kl: [0.1, 0.005]
   gae_lambda: 0.95
 
+MountainCarContinuous-v0:
+  total_steps: 300_000
+  normalize_observations: true
+  policy: fourier
+  policy_options: {order: 3}
+  critic: fourier
+  n_steps: 256
+  gamma: 0.999
+  gae_lambda: 0.98
+  log_std_init: 1.0
+  target_kl: [0.05, 0.01]
+
 Pendulum-v1:
   total_steps: 200_000
   normalize_observations: true

@@ -16,6 +16,24 @@ Acrobot-v1:
   learning_rate: [0.001, 0.0001]
   n_epochs: 4
 
+MountainCar-v0:
+  total_steps: 400_000
+  normalize_observations: true
+  n_steps: 64
+  n_epochs: 4
+  gae_lambda: 0.98
+  learning_rate: [0.001, 0.0001]
+
+MountainCarContinuous-v0:
+  total_steps: 200_000
+  normalize_observations: true
+  n_steps: 256
+  n_epochs: 4
+  gamma: 0.999
+  gae_lambda: 0.98
+  log_std_init: 1.0
+  learning_rate: [0.001, 0.0001]
+
 Pendulum-v1:
   total_steps: 150_000
   normalize_observations: true

@@ -1,6 +1,13 @@
 default:
   total_steps: 30000
 
+MountainCarContinuous-v0:
+  total_steps: 10_000
+  normalize_observations: true
+  gamma: 0.999
+  train_freq: 32
+  ent_coef: 0.1
+
 Pendulum-v1:
   total_steps: 10_000
   normalize_observations: true
