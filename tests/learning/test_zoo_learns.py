@@ -40,10 +40,20 @@ def test_the_seven_reach_the_reference_score(name, env):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", sorted(set(agentzoo.algorithms()) - set(SEVEN)))
+@pytest.mark.parametrize("name", sorted(set(agentzoo.algorithms()) - {*SEVEN, "srv"}))
 def test_the_others_reach_the_reference_score(name):
     env = "CartPole-v1" if "discrete" in agentzoo.algorithms()[name].actions else "Pendulum-v1"
     assert successes(name, env, SEEDS[:3]) >= 2
+
+
+@pytest.mark.slow
+def test_srv_reaches_the_reference_score_of_our_lqr():
+    # The score is within 3% of the optimum, so it takes many episodes to tell.
+    env = "agentzoo/LQR-v0"
+    scores = [
+        agentzoo.make("srv", env, seed=seed).learn().evaluate(4000).mean for seed in SEEDS[:3]
+    ]
+    assert sum(score >= reference_score(env) for score in scores) >= 2
 
 
 @pytest.mark.slow
