@@ -1,10 +1,10 @@
 CartPole-v1:
-  total_steps: 150_000
+  total_steps: 300_000
   normalize_observations: true
-  degree: 3
-  target_kl: [0.01, 0.0025]
-  n_episodes: 16
-  gamma: 0.99
+  n_episodes: 32
+  gamma: 1.0
+  degree: 1
+  target_kl: [0.02, 0.003]
 
 Acrobot-v1:
   total_steps: 300_000

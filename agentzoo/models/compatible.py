@@ -17,6 +17,7 @@ from agentzoo.system import require_memory
 # Scores are made this many numbers at a time when only their sums are wanted.
 _CHUNK = 1 << 20
 _MOST_ATTEMPTS = 12
+_LONGEST_FIRST_STEP = 0.03
 
 
 class CompatibleCritic:
@@ -75,12 +76,20 @@ class CompatibleCritic:
         Given `advantages`, it is TRPO's line search: the step must keep within `target_kl`, and
         raise the mean of the advantages weighted by each action's probability ratio.
         """
+        rewards = self.rollout.rewards
+        # Every step paid the same and nothing ended, so the direction is only rounding error. A
+        # full-sized step along it would undo a policy that survives; under a cost, it explores.
+        if rewards[0] > 0 and (rewards == rewards[0]).all() and not self.rollout.terminated.any():
+            return rewards.new_zeros(())
         if not direction.isfinite().all():
             raise NonFiniteError("The natural gradient is not finite")
         direction = direction / direction.abs().max().clamp(min=1e-30)
         curvature = self.weights @ self._products[0](direction).square()
         # No weight moves by more than 1, which matters once a softmax saturates.
-        length = min(float((2 * target_kl / (curvature + 1e-12)).sqrt()), 1.0)
+        # The first batch comes before any statistics, which may then magnify every weight.
+        normalizer = self.policy.normalizer
+        longest = _LONGEST_FIRST_STEP if normalizer.adapts and not normalizer.sums.any() else 1.0
+        length = min(float((2 * target_kl / (curvature + 1e-12)).sqrt()), longest)
         start, observations = self.policy.vector(), self.rollout.observations
         with torch.no_grad():
             before = self.policy.distribution(observations)

@@ -73,3 +73,14 @@ def test_every_section_names_an_env_and_holds_valid_settings():
 def test_net_arch_means_a_network_even_where_the_zoo_has_features():
     assert agentzoo.make("cem", "Pendulum-v1").settings.policy != "mlp"
     assert agentzoo.make("cem", "Pendulum-v1", net_arch=[16]).policy.size == 81
+
+
+def test_nac_stands_still_while_nothing_goes_wrong():
+    class Calm(gym.Wrapper):
+        def step(self, action):
+            observation, _, _, truncated, info = self.env.step(action)
+            return observation, 1.0, False, truncated, info
+
+    agent = agentzoo.make("nac", lambda: Calm(gym.make("Pendulum-v1")), n_steps=10)
+    before = agent.policy.vector()
+    assert agent.learn(300).policy.vector().equal(before)
