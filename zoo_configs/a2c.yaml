@@ -34,14 +34,14 @@ MountainCarContinuous-v0:
   learning_rate: [0.05, 0.005]
 
 Pendulum-v1:
-  total_steps: 3_000_000
+  total_steps: 4_000_000
   normalize_observations: true
   policy: rbf
   policy_options: {per_axis: 4}
   critic: fourier
   std: fixed
   log_std_init: 0.0
-  n_envs: 64
+  n_envs: 100
   n_steps: 200
-  gae_lambda: 0.97
-  learning_rate: [0.1, 0.01]
+  gae_lambda: 1.0
+  learning_rate: [0.08, 0.008]

@@ -1,4 +1,4 @@
-# For each env: the algorithm that reaches its reference score soonest, and changes to its config.
+# For each env: the algorithm that was quickest to its reference score in tuning, and changes to its config.
 
 CartPole-v1:
   algorithm: cem

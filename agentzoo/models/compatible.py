@@ -79,7 +79,8 @@ class CompatibleCritic:
         rewards = self.rollout.rewards
         # Every step paid the same and nothing ended, so the direction is only rounding error. A
         # full-sized step along it would undo a policy that survives; under a cost, it explores.
-        if rewards[0] > 0 and (rewards == rewards[0]).all() and not self.rollout.terminated.any():
+        no_signal = (rewards == rewards[0]).all() and not self.rollout.terminated.any()
+        if no_signal and rewards[0] > 0:
             return rewards.new_zeros(())
         if not direction.isfinite().all():
             raise NonFiniteError("The natural gradient is not finite")
@@ -88,7 +89,8 @@ class CompatibleCritic:
         # No weight moves by more than 1, which matters once a softmax saturates.
         # The first batch comes before any statistics, which may then magnify every weight.
         normalizer = self.policy.normalizer
-        longest = _LONGEST_FIRST_STEP if normalizer.adapts and not normalizer.sums.any() else 1.0
+        unsettled = normalizer.adapts and not normalizer.sums.any()
+        longest = _LONGEST_FIRST_STEP if unsettled and not no_signal else 1.0
         length = min(float((2 * target_kl / (curvature + 1e-12)).sqrt()), longest)
         start, observations = self.policy.vector(), self.rollout.observations
         with torch.no_grad():
