@@ -103,13 +103,21 @@ class LocalLanes(Lanes):
             self._infos,
             self.next_observations,
         )
-        rewards, terminated, truncated = self.rewards, self.terminated, self.truncated
+        # A memoryview stores one number in a fifth of NumPy's time.
+        rewards, terminated, truncated = (
+            self.rewards.data,
+            self.terminated.data,
+            self.truncated.data,
+        )
         for lane, action in zip(lanes.tolist(), actions, strict=True):
             observation, reward, terminated[lane], truncated[lane], infos[lane] = envs[lane].step(
                 action
             )
             following[lane] = encode(observation) if encode else observation
-            rewards[lane : lane + 1] = reward
+            try:
+                rewards[lane] = reward
+            except TypeError:  # An array of one number.
+                self.rewards[lane : lane + 1] = reward
 
     def close(self) -> None:
         if self.owned:

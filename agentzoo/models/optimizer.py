@@ -6,6 +6,8 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from agentzoo.maths.storing import stored
+
 Rule = Literal["adam", "rmsprop", "sgd"]
 
 _ADAM_DECAYS = (0.9, 0.999)
@@ -53,20 +55,19 @@ class Optimizer(nn.Module):
         """Take one step against `gradient`."""
         if max_grad_norm is not None:
             norm = torch.linalg.vector_norm(gradient, dtype=torch.float64)
-            gradient = gradient * (max_grad_norm / (norm + 1e-6)).clamp(max=1.0).float()
+            gradient = gradient * stored((max_grad_norm / (norm + 1e-6)).clamp(max=1.0).float())
         self._step(gradient, learning_rate)
 
     def _step(self, gradient: Tensor, learning_rate: float) -> None:
         direction, moments = self._direction(gradient)
-        weights = _flatten(self.weights)
-        moved = weights - learning_rate * direction
+        step = stored(learning_rate * direction)
         # A mask instead of a branch: reading the answer would stop a compiled or GPU update.
-        finite = (moved * 0 + gradient.square() * 0).sum() == 0
+        finite = (step * 0 + gradient.square() * 0).sum() == 0
         for old, new in moments:
             old.copy_(torch.where(finite, new, old))
-        pieces = torch.where(finite, moved, weights).split(self.sizes)
+        pieces = torch.where(finite, step, 0.0).split(self.sizes)
         for weight, piece in zip(self.weights, pieces, strict=True):
-            weight.copy_(piece.view_as(weight))
+            weight.sub_(piece.view_as(weight))
         self.refused.add_(~finite)
 
     def take_refusals(self) -> bool:
@@ -89,7 +90,8 @@ class Optimizer(nn.Module):
         square = self.square.lerp(gradient.square(), 1 - _ADAM_DECAYS[1])
         unseen = self.unseen * self.get_buffer("decays")
         mean_share, square_share = (1 - unseen).unbind()
-        direction = mean / (((square / square_share).sqrt() + self.eps) * mean_share)
+        correction = stored(mean_share * square_share.rsqrt())
+        direction = mean / (square.sqrt() * correction + self.eps * mean_share)
         return direction, [(self.mean, mean), (self.square, square), (self.unseen, unseen)]
 
 

@@ -62,6 +62,16 @@ def choose(
 
 
 @inline
+def only_clips(entries: Array, exploration: Exploration) -> bool:
+    """Whether `choose` would do no more than clip the outputs, as for most searches."""
+    _, epsilon, _, noise_std = exploration
+    plain = entries[0, HEAD] == DETERMINISTIC and not epsilon and not noise_std
+    for entry in range(len(entries)):
+        plain &= not entries[entry, SQUASHED]
+    return bool(plain)
+
+
+@inline
 def _std(entries: Array, entry: int, level: float) -> float:
     level, link, floor = level + entries[entry, OFFSET], entries[entry, HEAD], entries[entry, FLOOR]
     if link == EXP:

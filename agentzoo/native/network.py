@@ -54,25 +54,18 @@ def activate(x: Real, activation: int) -> Real:
 def _dense(weights: Rows, first: int, x: Rows, n_in: int, y: Rows, n_out: int) -> None:
     """`y = W x + b`, with W and then b stored from `weights[first]` on."""
     biases = first + n_in * n_out
-    # Eight sums at a time hide the latency of each multiply-add.
-    for unit in range(0, n_out - 7, 8):
+    # Four sums at a time hide each multiply-add's latency; eight would not fit AVX2's registers.
+    for unit in range(0, n_out - 3, 4):
         b, w = biases + unit, first + unit * n_in
         s0, s1 = splat(weights[b]), splat(weights[b + 1])
         s2, s3 = splat(weights[b + 2]), splat(weights[b + 3])
-        s4, s5 = splat(weights[b + 4]), splat(weights[b + 5])
-        s6, s7 = splat(weights[b + 6]), splat(weights[b + 7])
         for i in range(n_in):
             s0 += x[i] * weights[w + i]
             s1 += x[i] * weights[w + n_in + i]
             s2 += x[i] * weights[w + 2 * n_in + i]
             s3 += x[i] * weights[w + 3 * n_in + i]
-            s4 += x[i] * weights[w + 4 * n_in + i]
-            s5 += x[i] * weights[w + 5 * n_in + i]
-            s6 += x[i] * weights[w + 6 * n_in + i]
-            s7 += x[i] * weights[w + 7 * n_in + i]
         y[unit], y[unit + 1], y[unit + 2], y[unit + 3] = s0, s1, s2, s3
-        y[unit + 4], y[unit + 5], y[unit + 6], y[unit + 7] = s4, s5, s6, s7
-    for unit in range(n_out - n_out % 8, n_out):
+    for unit in range(n_out - n_out % 4, n_out):
         total = splat(weights[biases + unit])
         for i in range(n_in):
             total += x[i] * weights[first + unit * n_in + i]

@@ -1,7 +1,6 @@
 """The kernel that runs a policy and a compiled task together for a whole request."""
 
 import functools
-import math
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
@@ -10,11 +9,20 @@ import numpy as np
 
 from agentzoo.data.spaces import Array
 from agentzoo.native.cache import kernel
-from agentzoo.native.choice import CENTRE, HIGH, LOW, RADIUS, Exploration, add_noise, choose
+from agentzoo.native.choice import (
+    CENTRE,
+    HIGH,
+    LOW,
+    RADIUS,
+    Exploration,
+    add_noise,
+    choose,
+    only_clips,
+)
 from agentzoo.native.ledger import Ledger, book, restart, write_row
 from agentzoo.native.network import Network, forward, output_rows, workspace
 from agentzoo.native.own_tasks import Dynamics
-from agentzoo.native.simd import LANES, clip, lane_array, rows, where
+from agentzoo.native.simd import LANES, any_lane, clip, lane_array, rows, splat, where
 from agentzoo.native.tasks import Task
 from agentzoo.native.worlds import block_functions
 
@@ -63,6 +71,7 @@ def _run_blocks(
     actions, applied = lane_array(n_actions), lane_array(n_actions)
     moments, flags = lane_array(2 * n_observed), lane_array(3)
     rewards, ended, live = flags[0], flags[1], flags[2]
+    in_lockstep = only_clips(entries, exploration) and not len(added_noise)
 
     for block in range(first_block, end_block):
         first = block * LANES
@@ -88,17 +97,20 @@ def _run_blocks(
                 rows(moments)[n_observed + i] += counted * counted
 
             forward(network, own, seen, work, outputs)
-            for lane in range(width):
+            for lane in range(0 if in_lockstep else width):
                 if live[lane]:
                     choose(entries, exploration, outputs, actions, lane, keys[lane], times[lane])
                     if len(added_noise):
                         add_noise(entries, added_noise[first + lane, t], actions, lane)
-                    for i in range(n_actions):
-                        if not math.isfinite(actions[i, lane]):
-                            return t
+            poison = splat(0.0)
             for i in range(n_actions):
-                action = clip(rows(actions)[i], entries[i, LOW], entries[i, HIGH])
+                chosen = rows(outputs if in_lockstep else actions)[i]
+                poison += chosen - chosen
+                action = clip(chosen, entries[i, LOW], entries[i, HIGH])
+                rows(actions)[i] = action if in_lockstep else chosen
                 rows(applied)[i] = entries[i, CENTRE] + entries[i, RADIUS] * action
+            if any_lane(where(poison < 1.0, 0.0, rows(live)[0]) > 0.0):
+                return t
 
             step(constants, state, applied, noise, keys, times, flags)
             observe(constants, state, following, live)

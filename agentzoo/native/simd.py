@@ -146,6 +146,14 @@ def splat(_: Any, number: Any) -> Any:
     )
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def any_lane(_: Any, mask: Any) -> Any:
+    bits = ir.IntType(LANES)
+    return types.boolean(mask), lambda context, builder, _, values: builder.icmp_unsigned(
+        "!=", builder.bitcast(values[0], bits), bits(0)
+    )
+
+
 @allocating
 def lane_array(count: int) -> Array:
     """`[count, LANES]` zeros, aligned as whole-vector loads demand."""

@@ -17,7 +17,7 @@ from filelock import FileLock
 from llvmlite import binding
 from torch import Tensor
 
-from agentzoo.maths import tanh
+from agentzoo.maths import storing, tanh
 from agentzoo.system import cache_folder
 from agentzoo.updates import rewrites
 from agentzoo.updates.tracing import FlatFunction
@@ -25,7 +25,11 @@ from agentzoo.updates.tracing import FlatFunction
 Runner = Callable[[list[Tensor]], list[Tensor]]
 
 _log = logging.getLogger("agentzoo")
-_OPTIONS = {"cpp.threads": 1, "cpp.enable_floating_point_contract_flag": "fast"}
+_OPTIONS = {
+    "cpp.threads": 1,
+    "cpp.enable_floating_point_contract_flag": "fast",
+    "memory_planning": True,
+}
 
 
 @functools.cache
@@ -38,7 +42,7 @@ def load_or_build(fingerprint: str, function: FlatFunction, inputs: list[Tensor]
     """`function` compiled for tensors like `inputs`, which building may overwrite."""
     toolchain = [torch.__version__, platform.platform(), binding.get_host_cpu_features().flatten()]
     digest = hashlib.sha256(str([fingerprint, toolchain]).encode())
-    for source in (__file__, rewrites.__file__, tanh.__file__):
+    for source in (__file__, rewrites.__file__, storing.__file__, tanh.__file__):
         digest.update(Path(source).read_bytes())
     package = cache_folder() / "updates" / f"{digest.hexdigest()[:32]}.pt2"
     package.parent.mkdir(exist_ok=True)

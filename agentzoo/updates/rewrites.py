@@ -7,6 +7,12 @@ import torch
 from torch import Tensor
 
 from agentzoo.maths import tanh
+from agentzoo.maths.storing import stored
+
+# A side of a matrix is thin below this size.
+_THIN = 16
+_MOST_TERMS = 8
+_LARGEST_SUM = 1 << 16
 
 
 def _tanh(x: Tensor) -> Any:
@@ -18,7 +24,26 @@ def _affine(bias: Tensor, a: Tensor, b: Tensor, beta: float = 1, alpha: float = 
     return beta * bias + alpha * (a @ b)
 
 
+def _product(a: Tensor, b: Tensor) -> Any:
+    """The products at a network's first and last layers have a thin side, which BLAS does badly."""
+    rows, terms, columns = *a.shape, b.shape[1]
+    if 0 < terms <= _MOST_TERMS and columns >= _THIN:
+        # Written out, it fuses with what follows.
+        a, b = stored(a), stored(b)
+        return sum((a[:, i, None] * b[i] for i in range(1, terms)), a[:, :1] * b[0])
+    if min(rows, columns) <= 2 and 0 < rows * terms * columns <= _LARGEST_SUM:
+        # A sum costs less than the call would. The long side goes last, where it is vectorised.
+        if columns <= 2:
+            return (stored(a)[:, None] * stored(b.T)).sum(2)
+        return (stored(a.T)[:, :, None] * stored(b)[:, None]).sum(0)
+    if 2 < columns < _THIN <= rows:
+        # MKL takes as long over 4 columns as over 64, but an eighth of that over 4 rows.
+        return (b.T @ a.T).T
+    return NotImplemented
+
+
 REWRITES: dict[Any, Callable[..., Any]] = {
     torch.ops.aten.tanh.default: _tanh,
     torch.ops.aten.addmm.default: _affine,
+    torch.ops.aten.mm.default: _product,
 }
