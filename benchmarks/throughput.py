@@ -21,7 +21,7 @@ PEERS = [
     "rejax==0.1.3",
     "gymnax==0.0.9",
     "envpool==1.2.5",
-    "gymnasium[mujoco]",
+    "gymnasium[mujoco,box2d]",
 ]
 
 Case = tuple[str, dict[str, Any]]

@@ -28,9 +28,10 @@ MountainCarContinuous-v0:
   policy_options: {order: 3}
   critic: fourier
   n_steps: 512
-  gamma: 0.999
+  gamma: 0.99
   gae_lambda: 1.0
-  log_std_init: 0.7
+  log_std_init: 0.5
+  std: fixed
   learning_rate: [0.05, 0.005]
 
 Pendulum-v1:
@@ -45,3 +46,70 @@ Pendulum-v1:
   n_steps: 200
   gae_lambda: 1.0
   learning_rate: [0.08, 0.008]
+
+MountainCar-v0:
+  total_steps: 3_000_000
+  normalize_observations: true
+  policy: rbf
+  policy_options: {per_axis: 6}
+  critic: fourier
+  critic_options: {order: 5}
+  n_steps: 128
+  gamma: 0.99
+  gae_lambda: 0.97
+  learning_rate: [0.04, 0.01]
+
+LunarLander-v3:
+  total_steps: 600_000
+  normalize_observations: true
+  n_envs: 32
+  n_steps: 64
+  gamma: 0.998
+  learning_rate: [0.005, 0.0005]
+  max_episode_steps: 400
+  activation: tanh
+  gae_lambda: 0.98
+
+LunarLanderContinuous-v3:
+  total_steps: 600_000
+  normalize_observations: true
+  n_envs: 32
+  n_steps: 64
+  gamma: 0.998
+  learning_rate: [0.005, 0.0005]
+  max_episode_steps: 400
+  log_std_init: -0.5
+  activation: tanh
+  gae_lambda: 0.98
+
+Swimmer-v5:
+  total_steps: 300_000
+  normalize_observations: true
+  gamma: 0.999
+  log_std_init: 0.0
+  n_steps: 256
+  gae_lambda: 1.0
+  learning_rate: [0.05, 0.01]
+  net_arch: []
+  critic_net_arch: [64, 64]
+
+Hopper-v5:
+  total_steps: 300_000
+  normalize_observations: true
+  gamma: 0.99
+  log_std_init: -0.5
+  n_steps: 64
+  gae_lambda: 0.9
+  learning_rate: [0.002, 0.0002]
+  activation: tanh
+
+HalfCheetah-v5:
+  total_steps: 300_000
+  normalize_observations: true
+  gamma: 0.97
+  log_std_init: -1.0
+  n_steps: 64
+  gae_lambda: 0.9
+  learning_rate: [0.002, 0.0002]
+  max_episode_steps: 200
+  activation: tanh

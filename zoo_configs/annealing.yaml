@@ -17,12 +17,12 @@ Acrobot-v1:
 MountainCar-v0:
   total_steps: 3_000_000
   normalize_observations: true
-  policy: fourier
-  policy_options: {order: 3}
-  population: 30
-  n_episodes: 4
-  sigma: 0.5
-  temperature: 0.03
+  policy: rbf
+  policy_options: {per_axis: 6}
+  population: 62
+  n_episodes: 8
+  sigma: 1.0
+  temperature: 0.1
 
 MountainCarContinuous-v0:
   total_steps: 3_000_000

@@ -11,13 +11,14 @@ CartPole-v1:
   elite_fraction: 0.25
 
 Acrobot-v1:
-  total_steps: 2_000_000
+  total_steps: 4_000_000
   normalize_observations: true
-  net_arch: [8]
-  population: 256
-  sigma: [0.2, 0.05]
-  learning_rate: [0.3, 0.075]
-  elite_fraction: 0.25
+  net_arch: [16]
+  population: 32
+  sigma: [0.4, 0.1]
+  learning_rate: [0.3, 0.03]
+  elite_fraction: 1.0
+  max_episode_steps: 150
 
 MountainCar-v0:
   total_steps: 3_000_000

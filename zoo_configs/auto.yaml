@@ -41,16 +41,28 @@ agentzoo/TwoGoals-v0:
   algorithm: cem
 
 LunarLander-v3:
-  algorithm: ppo
+  algorithm: nac
 
 LunarLanderContinuous-v3:
-  algorithm: ppo
+  algorithm: nac
 
 Swimmer-v5:
-  algorithm: nac
+  algorithm: cem
+  total_steps: 600_000
+  policy: linear
+  policy_options: {}
+  normalize_observations: false
+  population: 24
+  n_envs: 24
+  sigma: 4.0
+  elite_fraction: 0.1
+  extra_noise: 0.5
+  noise_decay: 0.93
+  max_episode_steps: 375
 
 Hopper-v5:
-  algorithm: nac
+  algorithm: trpo
 
 HalfCheetah-v5:
   algorithm: nac
+  total_steps: 1_500_000

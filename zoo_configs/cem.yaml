@@ -67,3 +67,50 @@ Swimmer-v5:
   sigma: 1.0
   extra_noise: 0.5
   noise_decay: 0.94
+
+LunarLander-v3:
+  total_steps: 1_500_000
+  normalize_observations: true
+  common_seeds: false
+  population: 64
+  n_envs: 64
+  n_episodes: 4
+  sigma: 0.5
+  elite_fraction: 0.25
+  extra_noise: 0.3
+  max_episode_steps: 300
+
+LunarLanderContinuous-v3:
+  total_steps: 1_500_000
+  normalize_observations: true
+  common_seeds: false
+  population: 64
+  n_envs: 64
+  n_episodes: 4
+  sigma: 0.5
+  elite_fraction: 0.25
+  extra_noise: 0.3
+  max_episode_steps: 300
+
+Hopper-v5:
+  total_steps: 500_000
+  normalize_observations: true
+  common_seeds: false
+  population: 48
+  n_envs: 48
+  sigma: 0.2
+  elite_fraction: 0.2
+  extra_noise: 0.2
+  alive_bonus_offset: -1.0
+
+HalfCheetah-v5:
+  total_steps: 600_000
+  normalize_observations: true
+  common_seeds: false
+  population: 64
+  n_envs: 64
+  sigma: 0.1
+  elite_fraction: 0.2
+  extra_noise: 0.3
+  noise_decay: 0.98
+  max_episode_steps: 200

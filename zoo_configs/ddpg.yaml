@@ -17,3 +17,43 @@ Pendulum-v1:
   noise_std: 0.2
   learning_rate: [0.002, 0.0005]
   n_steps: 2
+
+LunarLanderContinuous-v3:
+  total_steps: 120_000
+  normalize_observations: true
+  n_envs: 8
+  gradient_steps: 1
+  gamma: 0.99
+  n_steps: 5
+  noise_std: 0.3
+  learning_rate: [0.001, 0.0002]
+
+Swimmer-v5:
+  total_steps: 120_000
+  normalize_observations: true
+  n_envs: 8
+  gradient_steps: 1
+  gamma: 0.999
+  n_steps: 20
+  noise_std: 0.3
+  learning_rate: [0.001, 0.0002]
+
+Hopper-v5:
+  total_steps: 120_000
+  normalize_observations: true
+  n_envs: 8
+  gradient_steps: 1
+  gamma: 0.99
+  n_steps: 5
+  noise_std: 0.3
+  learning_rate: [0.001, 0.0002]
+
+HalfCheetah-v5:
+  total_steps: 120_000
+  normalize_observations: true
+  n_envs: 8
+  gradient_steps: 1
+  gamma: 0.98
+  n_steps: 2
+  noise_std: 0.3
+  learning_rate: [0.001, 0.0002]

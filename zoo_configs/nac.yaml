@@ -12,14 +12,17 @@ Acrobot-v1:
   gae_lambda: 0.7
 
 MountainCar-v0:
-  total_steps: 400_000
+  total_steps: 800_000
   normalize_observations: true
-  policy: fourier
-  policy_options: {order: 3}
+  policy: polynomial
+  policy_options: {degree: 3}
   critic: fourier
-  n_steps: 256
-  target_kl: [0.1, 0.005]
+  critic_options: {order: 7}
+  solver: matrix_free
+  n_steps: 512
+  target_kl: [0.1, 0.02]
   gae_lambda: 0.95
+  cg_damping: 0.001
 
 MountainCarContinuous-v0:
   total_steps: 300_000
@@ -71,31 +74,31 @@ agentzoo/LQR-v0:
   normalize_observations: false
 
 LunarLander-v3:
-  total_steps: 500_000
+  total_steps: 600_000
   normalize_observations: true
-  net_arch: [32]
-  critic: linear
+  n_envs: 32
   n_steps: 256
-  target_kl: [0.03, 0.005]
   gamma: 0.995
   gae_lambda: 0.97
+  target_kl: [0.03, 0.03, 0.01, 0.002]
+  max_episode_steps: 400
 
 LunarLanderContinuous-v3:
-  total_steps: 500_000
+  total_steps: 600_000
   normalize_observations: true
-  net_arch: [32]
-  critic: linear
+  n_envs: 32
   n_steps: 256
-  target_kl: [0.03, 0.005]
   gamma: 0.995
   gae_lambda: 0.97
+  target_kl: [0.03, 0.03, 0.01, 0.002]
+  max_episode_steps: 400
   log_std_init: -0.5
 
 Swimmer-v5:
   total_steps: 300_000
   normalize_observations: true
   critic: linear
-  n_envs: 4
+  n_envs: 16
   n_steps: 500
   gamma: 0.999
   gae_lambda: 0.97
@@ -103,19 +106,18 @@ Swimmer-v5:
   log_std_init: 0.0
 
 Hopper-v5:
-  total_steps: 1_000_000
+  total_steps: 400_000
   normalize_observations: true
-  net_arch: [32, 32]
-  critic: linear
-  n_envs: 8
-  n_steps: 256
-  target_kl: [0.04, 0.02, 0.01, 0.002]
-  gamma: 0.995
-  gae_lambda: 0.97
-  log_std_init: -0.3
+  net_arch: [64, 64]
+  critic: mlp
+  gae_lambda: 0.95
+  target_kl: [0.03, 0.03, 0.01]
+  cg_damping: 20.0
+  n_critic_updates: 10
+  log_std_init: 0.0
 
 HalfCheetah-v5:
-  total_steps: 1_500_000
+  total_steps: 600_000
   normalize_observations: true
   net_arch: [32, 32]
   activation: relu
@@ -125,3 +127,4 @@ HalfCheetah-v5:
   gamma: 0.97
   gae_lambda: 0.9
   log_std_init: -1.0
+  max_episode_steps: 200

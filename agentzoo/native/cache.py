@@ -13,6 +13,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from filelock import FileLock
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 from agentzoo.stopwatch import COMPILING
@@ -52,6 +54,14 @@ def _sources_hash() -> str:
 _HASH_AT_IMPORT = _sources_hash()
 
 
+class _LeanCache(FunctionCache):  # type: ignore[misc]
+    """Loads machine code without importing the compiler first, which costs 0.3 s and 50 MiB."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
 class _Kernel:
     """Compiles or loads on its first call, for the argument types of that call."""
 
@@ -86,7 +96,7 @@ class _Kernel:
             with _CONFIG_LOCK:
                 users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
                 try:
-                    dispatcher.enable_caching()
+                    dispatcher._cache = _LeanCache(self.function)
                 finally:
                     numba.config.CACHE_DIR = users_folder
             dispatcher.compile(signature)

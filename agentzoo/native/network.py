@@ -31,7 +31,8 @@ class Network(NamedTuple):
 @allocating
 def workspace(network: Network) -> Array:
     """Room for the inputs and every layer's values, one after another."""
-    values = 1 if network.basis == bases.CELLS else network.sizes.sum()
+    # Code that calls an array's own `sum` imports SciPy whenever it is loaded.
+    values = 1 if network.basis == bases.CELLS else sum(network.sizes)
     return lane_array(network.affine.shape[1] + values)
 
 

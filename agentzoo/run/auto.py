@@ -8,7 +8,7 @@ from agentzoo.core.registry import registry
 from agentzoo.core.validation import Layer
 from agentzoo.envs.source import EnvSource
 from agentzoo.models.lookup import OpenLoop
-from agentzoo.run.yaml_files import read_yaml
+from agentzoo.run.configs import read_shipped
 from agentzoo.zoo_folder import ZOO_FOLDER
 
 _MOST_TABLE_ENTRIES = 5000
@@ -21,7 +21,9 @@ def choose(source: EnvSource, given: list[Layer]) -> tuple[type[Algorithm[Any]],
     policy = next(
         (layer.values["policy"] for layer in reversed(given) if "policy" in layer.values), None
     )
-    fastest = read_yaml(ZOO_FOLDER / "auto.yaml").get(source.id) if policy is None else None
+    fastest = (
+        read_shipped(ZOO_FOLDER / "auto.yaml", source).get(source.id) if policy is None else None
+    )
     if fastest:
         name, settings = fastest.pop("algorithm"), fastest
         reason = f"it is the zoo's fastest way to the reference score on {source.id}"

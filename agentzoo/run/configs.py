@@ -11,7 +11,7 @@ from agentzoo.core.registry import registry
 from agentzoo.core.validation import Layer
 from agentzoo.envs.source import EnvSource
 from agentzoo.errors import UsageError, suggest
-from agentzoo.run.yaml_files import read_yaml
+from agentzoo.run.yaml_files import parse_yaml, read_yaml
 from agentzoo.zoo_folder import ZOO_FOLDER as ZOO_FOLDER
 
 _GENERAL_SECTIONS = ("default", "discrete", "continuous")
@@ -26,9 +26,18 @@ def zoo_files(algorithm: str) -> list[Path]:
 
 
 def zoo_layers(algorithm: str, source: EnvSource) -> list[Layer]:
-    return [
-        layer for file in zoo_files(algorithm) for layer in _layers(file, read_yaml(file), source)
-    ]
+    layers = []
+    for file in zoo_files(algorithm):
+        contents = read_shipped(file, source) if file.parent == ZOO_FOLDER else read_yaml(file)
+        layers += _layers(file, contents, source)
+    return layers
+
+
+def read_shipped(file: Path, source: EnvSource) -> Any:
+    """One of the zoo's files, less other envs' sections: parsing those can outlast training."""
+    others = rf"^(?!{re.escape(str(source.id))}:)\S+-v\d+:\n( .*\n)*"
+    text = re.sub(others, "", file.read_text("utf-8"), flags=re.MULTILINE | re.IGNORECASE)
+    return parse_yaml(text.encode(), str(file)) or {}
 
 
 def layers_of(path: Path, source: EnvSource, algorithm: str) -> list[Layer]:

@@ -15,6 +15,10 @@ class TRPOSettings(NACSettings):
         "mlp", "A linear one is solved in closed form; others by Adam."
     )
     gae_lambda: az.Fraction = setting(0.95, "The decay of the advantages.", tune=(0.7, 1.0))
+    # A network has more weights than a batch has steps, and a light ridge lets it fit the noise.
+    cg_damping: az.Positive = setting(
+        10.0, "The Fisher matrix's ridge, relative to its diagonal.", tune=(0.01, 50.0)
+    )
     solver: Literal["matrix_free"] = setting("matrix_free", "Always conjugate gradients.")
 
 

@@ -1,11 +1,14 @@
 """The shipped configs, on seeds that tuning did not use, scored on the stock envs."""
 
+from types import SimpleNamespace
+
 import gymnasium as gym
 import pytest
 
 import agentzoo
-from agentzoo.run.configs import ZOO_FOLDER
+from agentzoo.run.configs import ZOO_FOLDER, read_shipped
 from agentzoo.run.references import reference_score
+from agentzoo.run.target import Target
 from agentzoo.run.yaml_files import read_yaml
 
 SEEDS = range(100, 105)
@@ -57,10 +60,12 @@ def test_srv_reaches_the_reference_score_of_our_lqr():
 
 
 @pytest.mark.slow
-def test_nac_trains_hopper():
-    agent = agentzoo.make("nac", "Hopper-v5", seed=100).learn()
+@pytest.mark.parametrize("env", ["LunarLander-v3", "Swimmer-v5", "Hopper-v5", "HalfCheetah-v5"])
+def test_auto_reaches_the_reference_score_on_envpool(env):
+    target = Target(reference_score(env))
+    agent = agentzoo.make("auto", env, seed=100).learn(reporters=[target])
     assert agent.collector.backend == "envpool"
-    assert agent.evaluate().mean > 2000
+    assert target.confirmation.mean >= reference_score(env)
 
 
 def test_every_section_names_an_env_and_holds_valid_settings():
@@ -68,6 +73,13 @@ def test_every_section_names_an_env_and_holds_valid_settings():
     for name, env in SECTIONS:
         assert env in gym.registry
         agentzoo.make(name, env).close()
+
+
+def test_reading_one_env_of_a_shipped_file_drops_only_the_other_envs():
+    for name, env in SECTIONS:
+        file = ZOO_FOLDER / f"{name}.yaml"
+        wanted = {k: v for k, v in read_yaml(file).items() if k == env or (name, k) not in SECTIONS}
+        assert read_shipped(file, SimpleNamespace(id=env)) == wanted
 
 
 def test_net_arch_means_a_network_even_where_the_zoo_has_features():

@@ -10,6 +10,7 @@ from maths_kit import Point, bare, collect
 from scipy.stats import rankdata
 from torch import distributions as theirs
 from torch import nn
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
 import agentzoo as az
@@ -17,6 +18,7 @@ from agentzoo.data.random import Random
 from agentzoo.maths.linear import conjugate_gradient
 from agentzoo.maths.tanh import LIMIT, clipped_tanh
 from agentzoo.models.distributions import Categorical, Normal, SquashedNormal
+from agentzoo.updates.rewrites import REWRITES
 
 GAMMA = 0.9
 
@@ -183,3 +185,13 @@ def test_ranks_standardisation_and_tanh():
     assert not az.standardize(torch.full((7,), 0.1)).any()
     x = torch.linspace(-LIMIT, LIMIT, 10_001).double()
     assert_close(clipped_tanh(x), x.tanh(), atol=3e-7, rtol=0)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 5, 40])
+@pytest.mark.parametrize("terms", [1, 8, 9, 64])
+@pytest.mark.parametrize("columns", [1, 2, 3, 15, 16])
+def test_a_rewritten_product_equals_the_product(rows, terms, columns):
+    generator = torch.Generator().manual_seed(0)
+    a, b = (torch.randn(shape, generator=generator) for shape in ((terms, rows), (terms, columns)))
+    rewritten = make_fx(lambda a, b: a.T @ b, decomposition_table=REWRITES)(a, b)
+    torch.testing.assert_close(rewritten(a, b), a.T @ b)

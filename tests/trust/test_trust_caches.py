@@ -109,3 +109,11 @@ def test_updates_survive_a_race_damage_and_a_changed_helper(start, tmp_path):
     assert results(start(UPDATE))[0][1] == "4"
     (tmp_path / "helper.py").write_text("def worth(rewards): return 3 * rewards")
     assert results(start(UPDATE)) == [(True, "6")]
+
+
+def test_a_run_that_finds_its_kernels_does_not_import_the_compiler(start):
+    script = (
+        "import sys, agentzoo; agentzoo.make('cem', 'CartPole-v1').learn(1).evaluate(1)\n"
+        "print('imported', 'scipy.linalg' in sys.modules)"
+    )
+    assert ["imported True" in str(start(script)) for _ in range(2)] == [True, False]
