@@ -60,48 +60,51 @@ MountainCar-v0:
   learning_rate: [0.04, 0.01]
 
 LunarLander-v3:
-  total_steps: 600_000
+  total_steps: 1_000_000
   normalize_observations: true
   n_envs: 32
-  n_steps: 64
-  gamma: 0.998
-  learning_rate: [0.005, 0.0005]
+  n_steps: 256
+  gamma: 0.995
+  learning_rate: [0.15, 0.03]
   max_episode_steps: 400
-  activation: tanh
-  gae_lambda: 0.98
+  gae_lambda: 1.0
+  net_arch: []
+  critic: linear
 
 LunarLanderContinuous-v3:
-  total_steps: 600_000
+  total_steps: 1_000_000
   normalize_observations: true
   n_envs: 32
-  n_steps: 64
-  gamma: 0.998
-  learning_rate: [0.005, 0.0005]
+  n_steps: 256
+  gamma: 0.995
+  learning_rate: [0.15, 0.03]
   max_episode_steps: 400
   log_std_init: -0.5
-  activation: tanh
-  gae_lambda: 0.98
+  gae_lambda: 1.0
+  net_arch: []
+  critic: linear
 
 Swimmer-v5:
   total_steps: 300_000
   normalize_observations: true
-  gamma: 0.999
+  gamma: 0.995
+  log_std_init: 0.0
+  n_steps: 500
+  gae_lambda: 1.0
+  learning_rate: [0.1, 0.02]
+  net_arch: []
+  critic: linear
+
+Hopper-v5:
+  total_steps: 500_000
+  normalize_observations: true
+  gamma: 0.995
   log_std_init: 0.0
   n_steps: 256
   gae_lambda: 1.0
-  learning_rate: [0.05, 0.01]
+  learning_rate: [0.08, 0.03]
   net_arch: []
-  critic_net_arch: [64, 64]
-
-Hopper-v5:
-  total_steps: 300_000
-  normalize_observations: true
-  gamma: 0.99
-  log_std_init: -0.5
-  n_steps: 64
-  gae_lambda: 0.9
-  learning_rate: [0.002, 0.0002]
-  activation: tanh
+  critic: linear
 
 HalfCheetah-v5:
   total_steps: 300_000

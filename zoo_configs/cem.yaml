@@ -69,28 +69,30 @@ Swimmer-v5:
   noise_decay: 0.94
 
 LunarLander-v3:
-  total_steps: 1_500_000
+  total_steps: 1_000_000
   normalize_observations: true
   common_seeds: false
-  population: 64
+  population: 32
   n_envs: 64
   n_episodes: 4
   sigma: 0.5
   elite_fraction: 0.25
-  extra_noise: 0.3
-  max_episode_steps: 300
+  extra_noise: 0.8
+  max_episode_steps: 400
+  noise_decay: 0.98
 
 LunarLanderContinuous-v3:
-  total_steps: 1_500_000
+  total_steps: 1_000_000
   normalize_observations: true
   common_seeds: false
-  population: 64
+  population: 32
   n_envs: 64
   n_episodes: 4
   sigma: 0.5
   elite_fraction: 0.25
-  extra_noise: 0.3
-  max_episode_steps: 300
+  extra_noise: 0.8
+  max_episode_steps: 400
+  noise_decay: 0.98
 
 Hopper-v5:
   total_steps: 500_000

@@ -20,13 +20,14 @@ Pendulum-v1:
 
 LunarLanderContinuous-v3:
   total_steps: 120_000
-  normalize_observations: true
+  normalize_observations: false
   n_envs: 8
   gradient_steps: 1
   gamma: 0.99
   n_steps: 5
   noise_std: 0.3
   learning_rate: [0.001, 0.0002]
+  rescale_values: false
 
 Swimmer-v5:
   total_steps: 120_000
@@ -37,6 +38,7 @@ Swimmer-v5:
   n_steps: 20
   noise_std: 0.3
   learning_rate: [0.001, 0.0002]
+  rescale_values: false
 
 Hopper-v5:
   total_steps: 120_000
@@ -47,6 +49,7 @@ Hopper-v5:
   n_steps: 5
   noise_std: 0.3
   learning_rate: [0.001, 0.0002]
+  rescale_values: false
 
 HalfCheetah-v5:
   total_steps: 120_000

@@ -64,6 +64,8 @@ LunarLander-v3:
   gae_lambda: 0.98
   ent_coef: [0.01, 0.0]
   learning_rate: [0.001, 0.0005, 0.00002]
+  rescale_values: false
+  max_episode_steps: 400
 
 LunarLanderContinuous-v3:
   total_steps: 600_000
@@ -75,3 +77,5 @@ LunarLanderContinuous-v3:
   learning_rate: [0.001, 0.0005, 0.00002]
   log_std_init: -0.5
   activation: tanh
+  rescale_values: false
+  max_episode_steps: 400

@@ -52,6 +52,12 @@ def load_or_build(fingerprint: str, function: FlatFunction, inputs: list[Tensor]
             with tempfile.TemporaryDirectory(dir=package.parent) as folder:
                 _build(function, inputs, Path(folder) / package.name)
                 (Path(folder) / package.name).replace(package)
+    return _load(package)
+
+
+@functools.cache
+def _load(package: Path) -> Runner:
+    """Once for all agents: a library is never unmapped, and a process can map only so many."""
     # The public loader imports the whole compiler, which takes a hundred times as long as this.
     return torch._C._aoti.AOTIModelPackageLoader(str(package), "model", True, 1, -1).run
 

@@ -116,4 +116,4 @@ def test_a_run_that_finds_its_kernels_does_not_import_the_compiler(start):
         "import sys, agentzoo; agentzoo.make('cem', 'CartPole-v1').learn(1).evaluate(1)\n"
         "print('imported', 'scipy.linalg' in sys.modules)"
     )
-    assert ["imported True" in str(start(script)) for _ in range(2)] == [True, False]
+    assert ["imported True" in output(start(script)) for _ in range(2)] == [True, False]
