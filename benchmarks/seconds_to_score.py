@@ -3,7 +3,7 @@
     python benchmarks/seconds_to_score.py [ENV...] [--seeds N] [--with-peer]
 
 The first run of each env has an empty compile cache. The others, on seeds that tuning did not use,
-give the medians. `--with-peer` also times the fastest SB3 entry on the classic-control envs.
+give the medians. `--with-peer` also times the fastest peer, on three seeds.
 """
 
 import argparse
@@ -30,6 +30,7 @@ SCORES = {
     "HalfCheetah-v5": 4000,
 }
 FIRST_SEED = 100
+MOST_PEER_SECONDS = 120
 
 
 def pinned(*command: object, **variables: str) -> dict[str, Any]:
@@ -41,6 +42,7 @@ def pinned(*command: object, **variables: str) -> dict[str, Any]:
     if done.returncode:
         sys.exit(done.stderr)
     result = json.loads(done.stdout.splitlines()[-1])
+    print(result, file=sys.stderr)
     seconds = result["train_seconds"] if result["reached"] else math.inf
     return {**result, "train_seconds": seconds, "process_seconds": time.perf_counter() - start}
 
@@ -53,6 +55,18 @@ def ours(env: str, seed: int, cache: str) -> dict[str, Any]:
         )
 
 
+def against_peer(python: Path, env: str, our_seconds: float) -> str:
+    times: list[float] = []
+    for seed in range(FIRST_SEED, FIRST_SEED + 3):
+        if times.count(math.inf) < 2:  # After two misses the median is a miss.
+            options = env, SCORES[env], seed, MOST_PEER_SECONDS
+            run = pinned(python, HERE / "peers_to_score.py", *options)
+            times.append(run["train_seconds"])
+    median = min(statistics.median(times), MOST_PEER_SECONDS)
+    over = "over " * (median == MOST_PEER_SECONDS)
+    return f"{run['algorithm']}, {over}{median:.3g} s | {over}{median / our_seconds:.1f}x"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("envs", nargs="*", default=list(SCORES))
@@ -62,8 +76,8 @@ def main() -> None:
     arguments = parser.parse_args()
     seeds = range(FIRST_SEED, FIRST_SEED + arguments.seeds)
     print(
-        "| Env | Score | Chosen | Reached | Seconds | Steps | Process | Empty cache | Peer |\n"
-        + "|---" * 9
+        "| Env | Score | Chosen | Reached | Seconds | Steps | Process | Empty cache | Peer | Ratio |\n"
+        + "|---" * 10
         + "|"
     )
     for env in arguments.envs:
@@ -73,15 +87,11 @@ def main() -> None:
             statistics.median(run[key] for run in runs)
             for key in ("train_seconds", "steps", "process_seconds")
         )
-        peer = ""
-        if arguments.with_peer and env in list(SCORES)[:3]:
-            python = install_peers(arguments.peers)
-            theirs = [
-                pinned(python, HERE / "peers_to_score.py", env, SCORES[env], seed)
-                for seed in seeds[:3]
-            ]
-            median = statistics.median(run["train_seconds"] for run in theirs)
-            peer = f"{theirs[0]['algorithm']} {median:.3g} s: {median / seconds:.0f}x"
+        peer = (
+            against_peer(install_peers(arguments.peers), env, seconds)
+            if arguments.with_peer
+            else "|"
+        )
         reached = f"{sum(run['reached'] for run in runs)}/{len(runs)}"
         cells = [
             env,

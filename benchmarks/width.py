@@ -52,6 +52,11 @@ def python_rate(name: str, env: str, settings: dict[str, Any]) -> tuple[int, flo
         steps = int(done * min(SECONDS / seconds, 20))
 
 
+def sb3_rate(name: str, env: str, steps: int, settings: dict[str, Any]) -> float:
+    done, seconds = timed(lambda: algorithm(name)("MlpPolicy", env, **settings).learn(steps))
+    return done / seconds
+
+
 def command_line(name: str, env: str, steps: int, settings: dict[str, Any]) -> list[float]:
     """The rate that it reports, the process's other seconds, and its peak MiB."""
     with tempfile.TemporaryDirectory() as folder:
@@ -99,19 +104,15 @@ def row(name: str) -> list[str]:
         if "learning_starts" in agentzoo.algorithms()[name].settings_class.model_fields:
             given["learning_starts"] = 0
 
-        def model(env: str = env, given: dict[str, Any] = given) -> Any:
-            return algorithm(name)("MlpPolicy", env, seed=0, **given)
-
-        settings = model().agent.settings.as_given()
-        del settings["total_steps"]
+        settings = agentzoo.make(name, env, **given).settings.as_given()
+        del settings["total_steps"], settings["policy"]
         steps, rate = python_rate(name, env, settings)
         cells.append(f"{rate:,.0f}")
         if kind != "2 ms":
             cells[-1] += f" / {python_rate(name, env, settings | LARGE)[1]:,.0f}"
-        done, seconds = timed(lambda n=steps: model().learn(n))
         processes.append(command_line(name, env, steps, settings))
         cases.append((env, steps, settings))
-        shares.append([rate, processes[-1][0], done / seconds])
+        shares.append([rate, processes[-1][0], sb3_rate(name, env, steps, settings)])
     through = [[*rates, last] for rates, last in zip(shares, bench_rates(name, cases), strict=True)]
     cells += [f"{min(rates[i] / rates[0] for rates in through):.2f}" for i in (1, 2, 3)]
     env, steps, settings = cases[0]

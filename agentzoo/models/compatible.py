@@ -120,16 +120,17 @@ class CompatibleCritic:
             self.rollout.actions
         )
 
+        # Dot products, since `grad_outputs` would import SymPy, which takes a third of a second.
         def back(u: Tensor, create_graph: bool = False) -> Tensor:
             pieces = torch.autograd.grad(
-                log_probs, parameters, u, True, create_graph, materialize_grads=True
+                log_probs @ u, parameters, None, True, create_graph, materialize_grads=True
             )
             return torch.cat([piece.reshape(-1) for piece in pieces])
 
         # `back` is linear in u, so differentiating it gives its transpose.
         probe = torch.zeros_like(log_probs, requires_grad=True)
         image = back(probe, create_graph=True)
-        return lambda v: torch.autograd.grad(image, probe, v, retain_graph=True)[0], back
+        return lambda v: torch.autograd.grad(image @ v, probe, retain_graph=True)[0], back
 
     def _score_chunks(self) -> Iterator[tuple[slice, Tensor]]:
         rollout, count = self.rollout, max(1, _CHUNK // self.policy.size)
