@@ -75,11 +75,19 @@ def main() -> None:
     parser.add_argument("--peers", type=Path, default=HERE / ".peers", help="the peers' venv")
     arguments = parser.parse_args()
     seeds = range(FIRST_SEED, FIRST_SEED + arguments.seeds)
-    print(
-        "| Env | Score | Chosen | Reached | Seconds | Steps | Process | Empty cache | Peer | Ratio |\n"
-        + "|---" * 10
-        + "|"
-    )
+    columns = [
+        "Env",
+        "Score",
+        "Chosen",
+        "Reached",
+        "Seconds",
+        "Steps",
+        "Process",
+        "Empty cache",
+        "Peer",
+        "Ratio",
+    ]
+    print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
     for env in arguments.envs:
         with tempfile.TemporaryDirectory() as cache:
             cold, *runs = (ours(env, seed, cache) for seed in (FIRST_SEED - 1, *seeds))

@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from filelock import FileLock
+from llvmlite import binding
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
@@ -60,6 +61,13 @@ class _LeanCache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
         return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        # Numba also stores LLVM code for other kernels to link to, and reading that is half of a
+        # load. No kernel calls another, so the entry point's name is enough.
+        entry = f'define void @"{compiled.fndesc.llvm_cpython_wrapper_name}"() {{ ret void }}'
+        compiled.library._shared_module = binding.parse_assembly(entry)
+        super().save_overload(signature, compiled)
 
 
 class _Kernel:
