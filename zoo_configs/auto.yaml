@@ -52,13 +52,13 @@ Swimmer-v5:
   policy: linear
   policy_options: {}
   normalize_observations: false
-  population: 24
-  n_envs: 24
-  sigma: 4.0
-  elite_fraction: 0.1
-  extra_noise: 0.5
-  noise_decay: 0.93
-  max_episode_steps: 375
+  population: 32
+  n_envs: 32
+  sigma: 3.0
+  elite_fraction: 0.06
+  extra_noise: 0.7
+  noise_decay: 0.97
+  max_episode_steps: 300
 
 Hopper-v5:
   algorithm: trpo
