@@ -1,8 +1,9 @@
 """Env steps per second of whole training, beside the peers, each pinned to one core (Linux).
 
-    python benchmarks/throughput.py [WORD...]
+    python benchmarks/throughput.py [WORD...] [--two-cores]
 
 With words, only the rows whose names hold one of them. The first run installs the peers.
+`--two-cores` gives what a second core gains instead.
 """
 
 import argparse
@@ -155,42 +156,45 @@ def install_peers(folder: Path) -> Path:
     return python
 
 
+def our_result(row: Row, cores: list[int]) -> dict[str, float]:
+    result = measure(Path(sys.executable), "ours.py", ("train", row.ours), cores)
+    if result["warm_up"] > 5:  # It compiled. Peak memory is for a run that finds its code cached.
+        print(f"{row.name}: the first run took {result['warm_up']:.0f} s to start", file=sys.stderr)
+        result = measure(Path(sys.executable), "ours.py", ("train", row.ours), cores)
+    return result
+
+
+def beside_peers(rows: list[Row], peers: Path, core: int) -> None:
+    print("| Work | agentzoo | Peers | Ratio | Peak MiB |\n" + "|---" * 5 + "|")
+    for row in rows:
+        ours = our_result(row, [core])
+        theirs = {
+            name: measure(peers, "peers.py", case, [core]) for name, case in row.peers.items()
+        }
+        rates = ", ".join(f"{name} {result['rate']:,.0f}" for name, result in theirs.items())
+        ratios = ", ".join(f"{ours['rate'] / result['rate']:.2f}x" for result in theirs.values())
+        peaks = ", ".join(f"{result['peak_mib']:.0f}" for result in (ours, *theirs.values()))
+        print(f"| {row.name} | {ours['rate']:,.0f} | {rates} | {ratios} | {peaks} |", flush=True)
+
+
+def on_two_cores(rows: list[Row], cores: list[int]) -> None:
+    print("| Work | Two cores against one |\n|---|---|")
+    for row in rows:
+        one, two = (our_result(row, cores[:count])["rate"] for count in (1, 2))
+        print(f"| {row.name} | {two / one:.2f}x |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("words", nargs="*")
+    parser.add_argument("words", nargs="*", default=[""])
+    parser.add_argument("--two-cores", action="store_true")
     parser.add_argument("--peers", type=Path, default=HERE / ".peers", help="the peers' venv")
-    arguments = parser.parse_args()
-    peers, ours, cores = (
-        install_peers(arguments.peers),
-        Path(sys.executable),
-        sorted(os.sched_getaffinity(0)),
-    )
-    print("| Work | agentzoo | Peers | Ratio | On 2 cores | Peak MiB |\n" + "|---" * 6 + "|")
-    for row in ROWS:
-        if arguments.words and not any(
-            word.lower() in row.name.lower() for word in arguments.words
-        ):
-            continue
-        one = measure(ours, "ours.py", ("train", row.ours), cores[:1])
-        if one["warm_up"] > 8:  # It compiled. Peak memory is for a run that finds its code cached.
-            print(
-                f"{row.name}: the first run took {one['warm_up']:.0f} s to start", file=sys.stderr
-            )
-            one = measure(ours, "ours.py", ("train", row.ours), cores[:1])
-        theirs = {
-            name: measure(peers, "peers.py", case, cores[:1]) for name, case in row.peers.items()
-        }
-        two = ""
-        if row.on_two_cores and len(cores) > 1:
-            both = measure(ours, "ours.py", ("train", row.ours), cores[:2])
-            two = f"{both['rate'] / one['rate']:.2f}x"
-        rates = ", ".join(f"{name} {result['rate']:,.0f}" for name, result in theirs.items())
-        ratios = ", ".join(f"{one['rate'] / result['rate']:.2f}x" for result in theirs.values())
-        peaks = ", ".join(f"{result['peak_mib']:.0f}" for result in (one, *theirs.values()))
-        print(
-            f"| {row.name} | {one['rate']:,.0f} | {rates} | {ratios} | {two} | {peaks} |",
-            flush=True,
-        )
+    arguments, cores = parser.parse_args(), sorted(os.sched_getaffinity(0))
+    rows = [row for row in ROWS if any(w.lower() in row.name.lower() for w in arguments.words)]
+    if arguments.two_cores:
+        on_two_cores([row for row in rows if row.on_two_cores], cores)
+    else:
+        beside_peers(rows, install_peers(arguments.peers), cores[0])
 
 
 if __name__ == "__main__":
