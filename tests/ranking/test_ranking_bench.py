@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from ranking_samples import counter, echo_suite, register_counter, run, store
 from agentzoo import UsageError
 from agentzoo.ranking import bench, benching, leaderboard, records
 from agentzoo.ranking.running.jobs import Cell, Job
+from agentzoo.ranking.running.process import Process
 
 HERE = {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), *sys.path])}
 WITH_COUNTER = "import agentzoo, ranking_samples; agentzoo.register(ranking_samples.Counter); "
@@ -200,3 +202,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_scores(tmp_path):
     assert scores(leaderboard(tmp_path / "remote")) == scores(
         bench(suite, tmp_path / "local", jobs=2)
     )
+
+
+def test_a_killed_worker_leaves_no_temporary_files():
+    worker = Process()
+    request = pickle.dumps((None, pickle.dumps(("os:getenv", "TMPDIR"))))
+    scratch = Path(pickle.loads(worker.call(request, timeout=60))[0])
+    (scratch / "unpacked").touch()
+    worker.kill()
+    assert not scratch.exists()

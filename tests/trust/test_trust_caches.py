@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 import agentzoo
@@ -117,3 +118,13 @@ def test_a_run_that_finds_its_kernels_does_not_import_the_compiler(start):
         "print('imported', 'scipy.linalg' in sys.modules)"
     )
     assert ["imported True" in output(start(script)) for _ in range(2)] == [True, False]
+
+
+def test_agents_of_one_shape_share_one_compiled_library():
+    def libraries():
+        agentzoo.make("a2c", "CartPole-v1", compile=True).learn(1)
+        return {entry.path for entry in psutil.Process().memory_maps() if "aoti" in entry.path}
+
+    first = libraries()
+    assert first
+    assert libraries() == first

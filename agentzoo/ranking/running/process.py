@@ -11,6 +11,7 @@ import queue
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 import traceback
@@ -36,9 +37,12 @@ class Process:
     def __init__(self) -> None:
         environment = os.environ | {f"{name}_NUM_THREADS": "1" for name in _THREAD_LIMITS}
         environment["PYTHONPATH"] = os.pathsep.join(path or os.curdir for path in sys.path)
+        # torch unpacks each compiled update into TMPDIR, and a killed process cannot clear it.
+        self._scratch = tempfile.TemporaryDirectory(prefix="agentzoo-", ignore_cleanup_errors=True)
+        command = f"from {__name__} import serve; serve({self._scratch.name!r})"
         # In a session of its own, Ctrl-C does not reach it, and so is not taken for a crash.
         self._child = psutil.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+            [sys.executable, "-P", "-c", command],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment,
@@ -69,6 +73,7 @@ class Process:
         with suppress(BrokenPipeError):
             self._child.stdin.close()
         status = self._child.wait()
+        self._scratch.cleanup()
         return None if status is None else int(status)
 
 
@@ -97,8 +102,10 @@ def _beat_while_compiling() -> None:
             beat()
 
 
-def serve() -> None:
+def serve(scratch: str) -> None:
     """The child's side. Whatever an algorithm or an env prints goes to standard error."""
+    tempfile.gettempdir()  # Python keeps this answer, so the compiler's own cache stays shared.
+    os.environ["TMPDIR"] = scratch
     incoming, _Pulse.channel = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
