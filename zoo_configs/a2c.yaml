@@ -16,7 +16,7 @@ CartPole-v1:
   learning_rate: [0.01, 0.002]
 
 Acrobot-v1:
-  total_steps: 200_000
+  total_steps: 800_000
   normalize_observations: true
   gamma: 0.99
   learning_rate: [0.001, 0.0001]
@@ -48,7 +48,7 @@ Pendulum-v1:
   learning_rate: [0.08, 0.008]
 
 MountainCar-v0:
-  total_steps: 3_000_000
+  total_steps: 8_000_000
   normalize_observations: true
   policy: rbf
   policy_options: {per_axis: 6}

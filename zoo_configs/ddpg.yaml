@@ -12,7 +12,7 @@ MountainCarContinuous-v0:
   n_steps: 3
 
 Pendulum-v1:
-  total_steps: 10_000
+  total_steps: 20_000
   normalize_observations: true
   noise_std: 0.2
   learning_rate: [0.002, 0.0005]

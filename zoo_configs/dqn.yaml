@@ -16,7 +16,7 @@ CartPole-v1:
   learning_rate: [0.002, 0.0003, 0.00001]
 
 Acrobot-v1:
-  total_steps: 200_000
+  total_steps: 400_000
   target: double
   loss: huber
   n_envs: 16
@@ -30,7 +30,7 @@ Acrobot-v1:
   normalize_observations: true
 
 MountainCar-v0:
-  total_steps: 150_000
+  total_steps: 300_000
   normalize_observations: true
   target: double
   loss: huber

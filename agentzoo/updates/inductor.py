@@ -11,6 +11,7 @@ import warnings
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
 from filelock import FileLock
@@ -72,12 +73,13 @@ def _is_whole(package: Path) -> bool:
 
 def _build(function: FlatFunction, inputs: list[Tensor], package: Path) -> None:
     from torch._inductor import aoti_compile_and_package
+    from torch._inductor.lowering import lowerings
     from torch.fx.experimental.proxy_tensor import make_fx
 
     # The compiler draws from the global generator, and warns about its own internals.
     with torch.random.fork_rng(devices=[]), warnings.catch_warnings(action="ignore"):
         graph = make_fx(function, decomposition_table=rewrites.REWRITES)(*inputs)
-        with torch.no_grad():
+        with torch.no_grad(), patch.dict(lowerings, rewrites.lowerings()):
             program = torch.export.export(graph, tuple(x.detach().clone() for x in inputs))
             aoti_compile_and_package(
                 program, package_path=str(package), inductor_configs=dict(_OPTIONS)

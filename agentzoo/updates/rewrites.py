@@ -13,6 +13,9 @@ from agentzoo.maths.storing import stored
 _THIN = 16
 _MOST_TERMS = 8
 _LARGEST_SUM = 1 << 16
+# From so many multiply-adds, oneDNN's speed outweighs its cost for each call.
+_LARGE_PRODUCT = 1 << 22
+_WIDE_VECTORS = torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def _tanh(x: Tensor) -> Any:
@@ -39,6 +42,10 @@ def _product(a: Tensor, b: Tensor) -> Any:
     if 2 < columns < _THIN <= rows:
         # MKL takes as long over 4 columns as over 64, but an eighth of that over 4 rows.
         return (b.T @ a.T).T
+    large = min(rows, terms, columns) >= _THIN and rows * terms * columns >= _LARGE_PRODUCT
+    if large and _WIDE_VECTORS and a.dtype == torch.float32:
+        # MKL keeps to AVX2 on AMD's processors, and oneDNN does not.
+        return torch.ops.mkldnn._linear_pointwise(a, b.T, None, "none", [], "")
     return NotImplemented
 
 
@@ -47,3 +54,14 @@ REWRITES: dict[Any, Callable[..., Any]] = {
     torch.ops.aten.addmm.default: _affine,
     torch.ops.aten.mm.default: _product,
 }
+
+
+def lowerings() -> dict[Any, Callable[..., Any]]:
+    """Inductor's own way to call oneDNN's product insists that one factor is a constant."""
+    from torch._inductor.ir import TensorBox
+    from torch._inductor.mkldnn_ir import LinearUnary
+
+    def call(*arguments: Any) -> Any:
+        return TensorBox.create(LinearUnary.create(*arguments))
+
+    return {torch.ops.mkldnn._linear_pointwise.default: call} if _WIDE_VECTORS else {}

@@ -307,3 +307,12 @@ def test_a_compiled_update_is_the_eager_one(name, env, steps, settings):
     assert all(update.variants for update in compiled.algorithm.updates.values())
     assert compiled.algorithm.updates
     assert (changes[0] - changes[1]).norm() < 1e-3 * changes[0].norm()
+
+
+@pytest.mark.slow
+def test_an_update_with_large_products_is_the_eager_one():
+    settings = PLAIN | {"net_arch": [128, 128], "learning_rate": 0.01}
+    agents = [bare("a2c", "CartPole-v1", compile=mode, **settings) for mode in (False, True)]
+    first = flat(agents[0].algorithm)
+    eager, compiled = (flat(agent.learn(1000).algorithm) - first for agent in agents)
+    assert (eager - compiled).norm() < 1e-3 * eager.norm()
