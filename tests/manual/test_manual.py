@@ -62,6 +62,16 @@ def test_links_lead_somewhere():
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
 
 
+@pytest.mark.slow
+def test_the_published_tables_are_those_of_the_shipped_runs(tmp_path):
+    run(["-m", "agentzoo", "leaderboard", "--out", "site"], tmp_path)
+    made, published = (
+        (folder / "leaderboard.md").read_text()
+        for folder in (tmp_path / "site", ROOT / "docs" / "results")
+    )
+    assert made == published
+
+
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
     assert [
