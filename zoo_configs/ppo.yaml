@@ -49,7 +49,7 @@ MountainCarContinuous-v0:
   learning_rate: [0.02, 0.002]
 
 Pendulum-v1:
-  total_steps: 400_000
+  total_steps: 150_000
   normalize_observations: true
   n_steps: 200
   learning_rate: [0.002, 0.0001]

@@ -3,7 +3,7 @@ default:
   learning_rate: [0.001, 0.0005, 0.0001]
 
 MountainCarContinuous-v0:
-  total_steps: 240_000
+  total_steps: 120_000
   normalize_observations: true
   gamma: 0.99
   learning_starts: 0
