@@ -44,7 +44,8 @@ def timed(train: Callable[[], Any]) -> tuple[int, float]:
 
 def python_rate(name: str, env: str, settings: dict[str, Any]) -> tuple[int, float]:
     """The steps of a run of whole updates that lasts about SECONDS, and its rate."""
-    steps = agentzoo.make(name, env, **settings).learn(1).num_timesteps  # It may compile.
+    # Two updates, since TD3 compiles one for its critics and one for its actor.
+    steps = agentzoo.make(name, env, **settings).learn(1).learn(1).num_timesteps // 2
     while True:
         done, seconds = timed(lambda n=steps: agentzoo.make(name, env, **settings).learn(n))
         if seconds > SECONDS / 2:
