@@ -56,7 +56,7 @@ _HASH_AT_IMPORT = _sources_hash()
 
 
 class _LeanCache(FunctionCache):  # type: ignore[misc]
-    """Loads machine code without importing the compiler first, which costs 0.3 s and 50 MiB."""
+    """Loads machine code without importing the compiler first, which costs 0.2 s and 25 MiB."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
